@@ -1,0 +1,136 @@
+package sciml
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/gobackend"
+)
+
+// Choice is a backend and the reason that it was taken.
+type Choice struct {
+	Backend compute.Backend
+	Name    string // As GOMLX_BACKEND would name it, without options: "go", "xla:cpu", "xla:cuda".
+	Reason  string
+}
+
+// String gives the name and the reason in one line.
+func (c Choice) String() string { return fmt.Sprintf("%s (%s)", c.Name, c.Reason) }
+
+// Backend returns the process's one backend, which the first call creates. Do not finalize it.
+func Backend() (compute.Backend, error) {
+	choice, err := BackendChoice()
+	return choice.Backend, err
+}
+
+// BackendChoice is like [Backend], and also says which backend was taken and why.
+func BackendChoice() (Choice, error) { return processChoice() }
+
+var processChoice = sync.OnceValues(func() (Choice, error) {
+	return machine{
+		requested: os.Getenv(compute.ConfigEnvVar),
+		simd:      builtWithSIMD,
+		xla:       builtWithXLA,
+		hasPlugin: hasPlugin,
+		open:      compute.NewWithConfig,
+		hints:     os.Stderr,
+	}.choose()
+})
+
+// machine is all that the choice depends on.
+type machine struct {
+	requested string // GOMLX_BACKEND
+	simd, xla bool   // What was built in.
+	hasPlugin func(name string) bool
+	open      func(config string) (compute.Backend, error)
+	hints     io.Writer
+}
+
+// xlaNames are the names under which go-xla registers itself.
+var xlaNames = []string{"xla", "stablehlo", "hlo", "shlo"}
+
+const simdHint = "odelab: the Go backend is slow without SIMD; build with GOEXPERIMENT=simd to get the fast one"
+
+func (m machine) choose() (choice Choice, err error) {
+	// GoMLX panics on an unknown backend, and go-xla on a plugin file that it cannot load.
+	defer func() {
+		if cause := recover(); cause != nil {
+			choice, err = Choice{}, panicError(cause)
+		}
+	}()
+	config, reason := m.pick()
+	name, _, _ := strings.Cut(config, ",")
+	kind, _, _ := strings.Cut(name, ":")
+	isXLA := slices.Contains(xlaNames, kind)
+	if isXLA {
+		if !m.xla {
+			return Choice{}, fmt.Errorf("backend %q: this program was built without XLA, "+
+				"which needs cgo and no noxla tag; rebuild it or unset GOMLX_BACKEND", config)
+		}
+		config = withoutTF32(config)
+	}
+	backend, err := m.open(config)
+	if err != nil {
+		if isXLA {
+			err = fmt.Errorf(`%w ("odelab setup xla" installs the plugins; GOMLX_BACKEND=go needs none)`, err)
+		}
+		return Choice{}, fmt.Errorf("backend %q: %w", name, err)
+	}
+	if plugin, ok := backend.(interface{ PluginName() string }); ok {
+		name = "xla:" + plugin.PluginName()
+	}
+	if kind == gobackend.BackendName {
+		name = kind
+		if !m.simd {
+			fmt.Fprintln(m.hints, simdHint)
+		}
+	}
+	return Choice{Backend: backend, Name: name, Reason: reason}, nil
+}
+
+// pick applies the order in the package's overview. It looks for a plugin only when it would use it.
+func (m machine) pick() (config, reason string) {
+	if m.requested != "" {
+		return m.requested, "set by GOMLX_BACKEND"
+	}
+	for _, gpu := range []string{"cuda", "rocm"} {
+		if m.hasPlugin(gpu) {
+			return "xla:" + gpu, "a GPU and its XLA plugin were found"
+		}
+	}
+	switch {
+	case m.simd && m.xla:
+		return gobackend.BackendName, "built with SIMD; no GPU with an XLA plugin was found"
+	case m.simd:
+		return gobackend.BackendName, "built with SIMD, without XLA"
+	case m.hasPlugin("cpu"):
+		return "xla:cpu", "built without SIMD; XLA's CPU plugin was found"
+	}
+	return gobackend.BackendName, "built without SIMD; no usable XLA plugin"
+}
+
+// withoutTF32 adds tf32=false to an XLA configuration that says nothing about TF32.
+func withoutTF32(config string) string {
+	kind, rest, _ := strings.Cut(config, ":")
+	for _, option := range strings.Split(rest, ",")[1:] {
+		if key, _, _ := strings.Cut(option, "="); key == "tf32" || key == "notf32" {
+			return config
+		}
+	}
+	return kind + ":" + rest + ",tf32=false"
+}
+
+func panicError(cause any) error {
+	// go-xla logs the file and the loader's message, then dereferences the handle that it did not get.
+	if _, ok := cause.(interface{ RuntimeError() }); ok {
+		return errors.New("an installed XLA plugin cannot be loaded: " +
+			"repair or remove the pjrt plugin file, or set GOMLX_BACKEND=go")
+	}
+	return fmt.Errorf("choosing a backend: %v", cause)
+}

@@ -1,0 +1,7 @@
+//go:build !cgo || noxla
+
+package sciml
+
+const builtWithXLA = false
+
+func hasPlugin(string) bool { return false }
