@@ -36,7 +36,7 @@ var processChoice = sync.OnceValues(func() (Choice, error) {
 	return machine{
 		requested: os.Getenv(compute.ConfigEnvVar),
 		simd:      builtWithSIMD,
-		xla:       builtWithXLA,
+		xla:       BuiltWithXLA,
 		hasPlugin: hasPlugin,
 		open:      compute.NewWithConfig,
 		hints:     os.Stderr,

@@ -10,7 +10,8 @@ import (
 	"github.com/gomlx/go-xla/pjrt"
 )
 
-const builtWithXLA = true
+// BuiltWithXLA reports whether this program can use XLA: it was built with cgo, and without the noxla tag.
+const BuiltWithXLA = true
 
 // Importing GoMLX's test helpers or its default backends would otherwise make Backend download plugins.
 func init() { xla.EnableAutoInstall(false) }
