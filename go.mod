@@ -21,6 +21,7 @@ require (
 	github.com/gomlx/compute v0.1.47 // indirect
 	github.com/gomlx/go-xla v0.4.47 // indirect
 	github.com/gomlx/gomlx v0.28.52 // indirect
+	github.com/google/uuid v1.6.0 // indirect
 	github.com/gx-org/backend v0.3.0 // indirect
 	github.com/gx-org/gx v0.6.1 // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect

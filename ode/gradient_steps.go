@@ -1,0 +1,46 @@
+package ode
+
+import (
+	"slices"
+
+	. "github.com/gomlx/gomlx/core/graph"
+
+	"github.com/odelab/odelab/ode/loop"
+)
+
+// throughSteps differentiates the accepted steps, last to first. Cotangent is that of the outputs.
+func (r *run) throughSteps(cotangent *Node, targets []*Node) (y0 *Node, captured []*Node) {
+	s := r.stepper
+	rows := Concatenate([]*Node{Reshape(cotangent, -1, r.width), ZerosLike(Slice(s.y, AxisElem(0)))}, 0)
+	out := newOutputs(r.offsets, rows, r.reached)
+	// Steps past the last output that was reached lead only to a failure.
+	horizon := pick(out.offsets, r.reached)
+	restTime, rest := r.restingPlace()
+	atIndex := slices.Index(s.vars(), &s.at)
+
+	dy, dSlope, captured := ZerosLike(s.y), ZerosLike(s.y), loop.ZerosLike(targets)
+	r.tape.Reverse(append(loop.Each(captured), &dy, &dSlope, &out.cursor), func(after []*Node) {
+		length, w := Sub(after[atIndex], s.at), s.intervalAt(s.interval).window
+		moved := And(IsPositive(length), LessThan(s.at, horizon))
+		keep := func(x, idle *Node) *Node { return Where(moved, x, idle) }
+		zero := constLike(dy, 0)
+
+		y, slope := loop.Leaf(keep(s.y, rest)), loop.Leaf(keep(s.slope, zero))
+		from, w := keep(s.at, r.first.at), window{keep(w.low, restTime), keep(w.high, restTime)}
+		st := s.take(from, keep(length, r.first.at), y, slope, w)
+		ip := r.interpolant(st)
+		gradients := loop.Pullback(
+			[]*Node{st.next, st.slope, ip.terms},
+			[]*Node{keep(dy, zero), keep(dSlope, zero), out.pull(ip, s.at)},
+			append([]*Node{y, slope}, targets...))
+		dy, dSlope = keep(gradients[0], dy), keep(gradients[1], dSlope)
+		loop.Accumulate(captured, gradients[2:])
+	})
+
+	// What is left is the first slope, and the outputs at the start.
+	y := loop.Leaf(rest)
+	gradients := loop.Pullback([]*Node{r.slope(StopGradient(restTime), y)}, []*Node{dSlope}, append([]*Node{y}, targets...))
+	loop.Accumulate(captured, gradients[1:])
+	dy = Add(dy, Where(IsPositive(horizon), gradients[0], constLike(dy, 0)))
+	return Add(dy, Squeeze(out.pull(constant(dy), constLike(horizon, -1)), 1)), captured
+}

@@ -1,0 +1,101 @@
+package loop_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/gobackend"
+	"github.com/gomlx/gomlx/core/autodiff"
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/tensors"
+
+	"github.com/odelab/odelab/internal/testbackend"
+	"github.com/odelab/odelab/ode/loop"
+)
+
+func flat(t *tensors.Tensor) []float64 { return tensors.MustCopyFlatData[float64](t) }
+
+// TestScanMatchesAPlainLoop checks h ← tanh(w·h + x), with loss Σ h² + h_last, against backpropagation by hand.
+// The short scan is unrolled on the Go backend, and the long one is not.
+func TestScanMatchesAPlainLoop(t *testing.T) {
+	for _, steps := range []int{1, 7, 3000} {
+		random := rand.New(rand.NewPCG(uint64(steps), 0))
+		const h0, w = 0.3, 0.8
+		xs, hs := make([]float64, steps), []float64{h0}
+		for i := range xs {
+			xs[i] = random.NormFloat64()
+			hs = append(hs, math.Tanh(w*hs[i]+xs[i]))
+		}
+		dh, dw, dxs := 1.0, 0.0, make([]float64, steps)
+		for i := steps - 1; i >= 0; i-- {
+			dxs[i] = (dh + 2*hs[i+1]) * (1 - hs[i+1]*hs[i+1])
+			dh, dw = dxs[i]*w, dw+dxs[i]*hs[i]
+		}
+
+		got, err := CallOnceN(testbackend.Get(t), func(h0, w, xs *Node) []*Node {
+			count := ScalarZero(w.Graph(), dtypes.Int32)
+			last, outputs := loop.Scan([]*Node{h0, count}, []*Node{xs}, func(carry, x []*Node) (_, _ []*Node) {
+				h := Tanh(Add(Mul(w, carry[0]), x[0]))
+				return []*Node{h, AddScalar(carry[1], 1)}, []*Node{h, h}
+			})
+			// A gradient that was taken earlier must leave no trace in the next.
+			autodiff.Gradient(ReduceAllSum(outputs[1]), w)
+			return append(autodiff.Gradient(Add(ReduceAllSum(Square(outputs[0])), last[0]), h0, w, xs), outputs[0])
+		}, h0, w, xs)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, want := range [][]float64{{dh}, {dw}, dxs, hs[1:]} {
+			for j, value := range flat(got[i]) {
+				if !(math.Abs(value-want[j]) < 1e-9) {
+					t.Fatalf("%d steps, result %d[%d] = %g, want %g", steps, i, j, value, want[j])
+				}
+			}
+		}
+	}
+}
+
+// TestTapeVisitsEveryMoveOnceInReverse counts up to n, idling on every third iteration, with few checkpoints.
+func TestTapeVisitsEveryMoveOnceInReverse(t *testing.T) {
+	for _, checkpoints := range []int{loop.MinCheckpoints, 20} {
+		exec := MustNewExec(testbackend.Get(t), func(n *Node) (expected, mistakes *Node) {
+			count, turn := ZerosLike(n), ZerosLike(n)
+			tape := loop.Record(loop.Loop{
+				State: loop.Vars{&count, &turn}, Checkpoints: checkpoints,
+				Continue: func() *Node { return LessThan(count, n) },
+				Step: func() *Node {
+					turn = Rem(AddScalar(turn, 1), ConstAs(turn, 3))
+					count = Add(count, ConvertDType(IsPositive(turn), n.DType()))
+					return IsPositive(turn)
+				},
+			}, nil, func() {})
+			expected, mistakes = n, ZerosLike(n)
+			tape.Reverse(loop.Vars{&expected, &mistakes}, func(after []*Node) {
+				mistakes = Add(mistakes, Add(Abs(Sub(after[0], expected)), Abs(Sub(AddScalar(count, 1), expected))))
+				expected = SubScalar(expected, 1)
+			})
+			return expected, mistakes
+		})
+		for n := int32(0); n < 3000; n += 1 + n/8 {
+			if got := exec.MustCall(n); got[0].Value() != int32(0) || got[1].Value() != int32(0) {
+				t.Fatalf("%d checkpoints, %d moves: %v left over, %v mistakes", checkpoints, n, got[0], got[1])
+			}
+		}
+	}
+}
+
+func ExampleScan() {
+	// A running sum that decays by rate, and the gradient of its last value.
+	results := MustNewExec(gobackend.GetBackend(), func(rate, xs *Node) (sums, gradient *Node) {
+		last, outputs := loop.Scan([]*Node{ZerosLike(rate)}, []*Node{xs}, func(carry, x []*Node) (next, outputs []*Node) {
+			sum := []*Node{Add(Mul(rate, carry[0]), x[0])}
+			return sum, sum
+		})
+		return outputs[0], autodiff.Gradient(last[0], rate)[0]
+	}).MustCall(0.5, []float64{4, 2, 1})
+	fmt.Println(results[0].Value(), results[1].Value())
+	// Output: [4 4 3] 6
+}

@@ -1,0 +1,160 @@
+package loop
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/graph"
+)
+
+const (
+	// wholeTapeBytes is the memory up to which a loop of known length keeps every state.
+	wholeTapeBytes = 128 << 20
+	// Other loops size their tape to about partTapeBytes, since even the shortest run pays to clear it.
+	partTapeBytes      = 2 << 20
+	minSlots, maxSlots = 48, 768
+	// MinCheckpoints is the least that [Loop.Checkpoints] can be.
+	MinCheckpoints = 9
+	// maxRepeats bounds how often one step is replayed. With three spare slots it covers 47 905 steps.
+	maxRepeats = 64
+)
+
+// Loop describes a loop whose length may only be known when it runs.
+type Loop struct {
+	// State is all that Continue and Step read and write.
+	State Vars
+	// Continue returns a scalar: whether to go on.
+	Continue func() *graph.Node
+	// Step assigns the next state, and returns whether it moved. An iteration that did not, such as a rejected
+	// solver step, is left out of the reverse walk. Nil stands for true.
+	Step func() (moved *graph.Node)
+	// MaxLength bounds the number of moves, if a bound is known.
+	MaxLength int
+	// Checkpoints is how many states are kept. Zero chooses by their size.
+	Checkpoints int
+}
+
+// Tape holds checkpoints of a loop's run. A short run is kept whole. Of a long one, the gaps are computed again on
+// the way back, by Griewank's binomial rule, so memory does not grow with the length.
+type Tape struct {
+	loop   Loop
+	slots  int
+	whole  bool
+	saved  buffers // the state, then its position
+	last   []*graph.Node
+	length *graph.Node
+}
+
+// Record runs l, and leaves its last state in l.State. After each step it calls observe, which may assign to extra.
+func Record(l Loop, extra Vars, observe func()) *Tape {
+	t := &Tape{loop: l, slots: l.Checkpoints}
+	if t.slots == 0 {
+		size := 0
+		for _, v := range l.State {
+			size += int((*v).Shape().ByteSize())
+		}
+		t.slots = min(max(partTapeBytes/size, minSlots), maxSlots)
+		if l.MaxLength > 0 && l.MaxLength <= wholeTapeBytes/size {
+			t.slots = l.MaxLength + 1
+		}
+	}
+	t.whole = l.MaxLength > 0 && l.MaxLength < t.slots
+
+	position := graph.ScalarZero((*l.State[0]).Graph(), dtypes.Int32)
+	entry := append(slices.Clone(l.State), &position)
+	t.saved = newBuffers(t.slots, entry.get())
+	While(slices.Concat(entry, extra, t.saved.vars()), l.Continue, func() {
+		t.saved.write(t.slotOf(position), entry.get())
+		position = l.advance(position)
+		observe()
+	})
+	t.last, t.length = l.State.get(), position
+	return t
+}
+
+func (l Loop) advance(position *graph.Node) *graph.Node {
+	if moved := l.Step(); moved != nil {
+		return graph.Add(position, graph.ConvertDType(moved, dtypes.Int32))
+	}
+	return graph.AddScalar(position, 1)
+}
+
+// slotOf spends a third of the slots on the first steps, and a third on every stride-th step after them. The rest
+// stay free for the way back, enough to replay one stride whole. The last state written to a slot stays there.
+func (t *Tape) slotOf(position *graph.Node) *graph.Node {
+	if t.whole {
+		return position
+	}
+	third := t.slots / 3
+	stride := graph.Scalar(position.Graph(), dtypes.Int32, third)
+	sparse := graph.AddScalar(graph.Div(position, stride), third-1)
+	return graph.MinScalar(graph.Min(position, sparse), 2*third-1)
+}
+
+// Reverse calls pull for each move, last to first. While pull runs, the loop's State is what it was before that move,
+// and after holds what it became. Pull may assign to sums, which hold their last values when Reverse returns.
+func (t *Tape) Reverse(sums Vars, pull func(after []*graph.Node)) {
+	state := t.loop.State
+	defer state.set(t.last)
+	saved := make(buffers, len(t.saved))
+	for i, b := range t.saved {
+		saved[i] = &Buffer{b.Node, b.row}
+	}
+	after, remaining := slices.Clone(t.last), t.length
+	top := t.slotOf(graph.MaxScalar(graph.SubScalar(remaining, 1), 0))
+	vars := slices.Concat(sums, Each(after), Vars{&remaining})
+	if !t.whole {
+		vars = slices.Concat(vars, saved.vars(), Vars{&top})
+	}
+	While(vars, func() *graph.Node { return graph.IsPositive(remaining) }, func() {
+		remaining = graph.SubScalar(remaining, 1)
+		slot := remaining
+		if !t.whole {
+			top = t.replay(saved, top, remaining)
+			slot = top
+		}
+		before := saved[:len(state)].read(slot)
+		state.set(before)
+		pull(after)
+		copy(after, before)
+	})
+}
+
+// replay makes the top checkpoint the state at position goal, and returns its slot.
+func (t *Tape) replay(saved buffers, top, goal *graph.Node) *graph.Node {
+	l, positions := t.loop, saved[len(saved)-1]
+	top = graph.Where(graph.GreaterThan(positions.Read(top), goal), graph.SubScalar(top, 1), top)
+	strides := graph.Const(top.Graph(), binomials(t.slots))
+	While(append(saved.vars(), &top), func() *graph.Node { return graph.LessThan(positions.Read(top), goal) }, func() {
+		var position *graph.Node
+		entry := append(slices.Clone(l.State), &position)
+		entry.set(saved.read(top))
+		choices := graph.Gather(strides, graph.Reshape(top, 1, 1))
+		gap := graph.Sub(goal, position)
+		stride := graph.ReduceAllMax(graph.Where(graph.LessOrEqual(choices, gap), choices, graph.OnesLike(choices)))
+		stride = graph.Where(graph.LessThan(top, graph.Scalar(top.Graph(), dtypes.Int32, t.slots-2)), stride, gap)
+		target := graph.Add(position, stride)
+		While(entry, func() *graph.Node { return graph.And(graph.LessThan(position, target), l.Continue()) }, func() {
+			position = l.advance(position)
+		})
+		position, top = target, graph.AddScalar(top, 1)
+		saved.write(top, entry.get())
+	})
+	return top
+}
+
+// binomials returns, for each top slot, how many steps can be reversed from it with 0, 1, 2, ... repeats:
+// C(free+repeats, free), where free counts the slots above it.
+func binomials(slots int) [][]int32 {
+	table := make([][]int32, slots)
+	for top := range table {
+		table[top] = make([]int32, maxRepeats)
+		free, count := float64(slots-1-top), 1.0
+		for repeats := range table[top] {
+			table[top][repeats] = int32(min(math.Round(count), math.MaxInt32))
+			count *= (free + float64(repeats+1)) / float64(repeats+1)
+		}
+	}
+	return table
+}

@@ -1,0 +1,152 @@
+package loop
+
+import (
+	"fmt"
+
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/core/graph"
+)
+
+// Vars points at the Go variables that a loop carries from one iteration to the next.
+type Vars []**graph.Node
+
+// Each returns Vars that point at the elements of nodes.
+func Each(nodes []*graph.Node) Vars {
+	vars := make(Vars, len(nodes))
+	for i := range nodes {
+		vars[i] = &nodes[i]
+	}
+	return vars
+}
+
+func (vars Vars) get() []*graph.Node {
+	nodes := make([]*graph.Node, len(vars))
+	for i, v := range vars {
+		nodes[i] = *v
+	}
+	return nodes
+}
+
+func (vars Vars) set(nodes []*graph.Node) {
+	for i, v := range vars {
+		*v = nodes[i]
+	}
+}
+
+// While runs body for as long as cond, a scalar, is true. Both read vars, and body assigns to them; afterwards vars
+// hold their last values. No gradient flows through them.
+func While(vars Vars, cond func() *graph.Node, body func()) {
+	initial := vars.get()
+	g := initial[0].Graph()
+	closure := func(build func() []*graph.Node) *graph.Function {
+		return graph.NewClosure(g, func(g *graph.Graph) (results []*graph.Node) {
+			built := trace(g, func() {
+				for i, v := range vars {
+					*v = graph.Parameter(g, fmt.Sprintf("v%d", i), initial[i].Shape())
+				}
+				results = build()
+			})
+			if isGoBackend(g) {
+				refuseFragile(fragileReads(built[0].Id(), built, results))
+				separate(results)
+			}
+			return results
+		})
+	}
+	condFn := closure(func() []*graph.Node { return []*graph.Node{cond()} })
+	bodyFn := closure(func() []*graph.Node { body(); return vars.get() })
+	if isGoBackend(g) {
+		keepInvariantsInside(condFn, bodyFn, initial)
+	}
+	vars.set(detach(graph.While(condFn, bodyFn, initial...)))
+}
+
+func detach(nodes []*graph.Node) []*graph.Node {
+	detached := make([]*graph.Node, len(nodes))
+	for i, node := range nodes {
+		detached[i] = graph.StopGradient(node)
+	}
+	return detached
+}
+
+// Buffer is an array of rows that a loop reads and writes by index. Rows are stored flat, so that each is one copy.
+type Buffer struct {
+	// Node is [rows, size of a row].
+	Node *graph.Node
+	row  shapes.Shape
+}
+
+// NewBuffer returns a buffer of zeros, whose rows have the given shape.
+func NewBuffer(g *graph.Graph, rows int, row shapes.Shape) *Buffer {
+	return &Buffer{graph.Zeros(g, shapes.Make(row.DType, rows, row.Size())), row}
+}
+
+func bufferOf(stacked *graph.Node) *Buffer {
+	dims := stacked.Shape().Dimensions
+	return &Buffer{graph.Reshape(stacked, dims[0], -1), shapes.Make(stacked.DType(), dims[1:]...)}
+}
+
+// Write sets the row at index, an Int32 scalar.
+func (b *Buffer) Write(index, row *graph.Node) {
+	start := []*graph.Node{index, graph.ScalarZero(index.Graph(), index.DType())}
+	b.Node = graph.DynamicUpdateSlice(b.Node, graph.Reshape(row, 1, b.row.Size()), start)
+}
+
+// Read returns the row at index, an Int32 scalar.
+func (b *Buffer) Read(index *graph.Node) *graph.Node {
+	return graph.ReshapeWithShape(graph.Gather(b.Node, graph.Reshape(index, 1, 1)), b.row)
+}
+
+// Stacked returns all rows, as [rows, ...].
+func (b *Buffer) Stacked() *graph.Node {
+	return graph.Reshape(b.Node, append([]int{b.Node.Shape().Dim(0)}, b.row.Dimensions...)...)
+}
+
+// buffers are read and written together, at one index.
+type buffers []*Buffer
+
+func newBuffers(rows int, like []*graph.Node) buffers {
+	all := make(buffers, len(like))
+	for i, node := range like {
+		all[i] = NewBuffer(node.Graph(), rows, node.Shape())
+	}
+	return all
+}
+
+func buffersOf(stacked []*graph.Node) buffers {
+	all := make(buffers, len(stacked))
+	for i, node := range stacked {
+		all[i] = bufferOf(node)
+	}
+	return all
+}
+
+func (all buffers) vars() Vars {
+	vars := make(Vars, len(all))
+	for i, b := range all {
+		vars[i] = &b.Node
+	}
+	return vars
+}
+
+func (all buffers) write(index *graph.Node, rows []*graph.Node) {
+	for i, b := range all {
+		b.Write(index, rows[i])
+	}
+}
+
+func (all buffers) read(index *graph.Node) []*graph.Node {
+	rows := make([]*graph.Node, len(all))
+	for i, b := range all {
+		rows[i] = b.Read(index)
+	}
+	return rows
+}
+
+func (all buffers) stacked() []*graph.Node {
+	nodes := make([]*graph.Node, len(all))
+	for i, b := range all {
+		nodes[i] = b.Stacked()
+	}
+	return nodes
+}

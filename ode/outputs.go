@@ -1,0 +1,80 @@
+package ode
+
+import (
+	"math"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+	. "github.com/gomlx/gomlx/core/graph"
+
+	"github.com/odelab/odelab/ode/loop"
+)
+
+// outputs moves values between steps and output times. A cursor for each group walks the times once, a block at a
+// time, so the work is linear in steps plus outputs.
+type outputs struct {
+	count int
+	// offsets is [groups, 1+count+1], between -Inf and +Inf, which stop the cursor.
+	offsets *Node
+	// rows is [groups·count+1, width]. Its last row takes the part of a block that is not due.
+	rows   *Node
+	cursor *Node // how many of each group's outputs lie behind
+}
+
+func newOutputs(offsets, rows, cursor *Node) *outputs {
+	edge := func(sign int) *Node { return AddScalar(ZerosLike(lastColumn(offsets)), math.Inf(sign)) }
+	// A NaN offset is a failure that has been reported, and must not be reached.
+	offsets = Where(IsFinite(offsets), offsets, constLike(offsets, math.Inf(1)))
+	return &outputs{offsets.Shape().Dim(1), Concatenate([]*Node{edge(-1), offsets, edge(1)}, 1), rows, cursor}
+}
+
+// blockSize is how many outputs one turn handles. Groups that step alone fill less of a block.
+func (o *outputs) blockSize(ip interpolant) int {
+	switch {
+	case ip.table == nil:
+		return 1
+	case o.cursor.Shape().Dim(0) == 1:
+		return min(o.count, 16)
+	}
+	return min(o.count, 8)
+}
+
+// walk moves the cursor, forward for sign 1 or backward for -1, over the outputs whose offsets are due. It calls
+// visit on each block, with its offsets, [groups, block], and its row indices, [groups, block, 1].
+func (o *outputs) walk(sign, block int, isDue func(offsets *Node) *Node, v **Node, visit func(offsets, rows *Node)) {
+	// ahead returns the next n columns of o.offsets.
+	ahead := func(n int) *Node {
+		steps := Iota(o.cursor.Graph(), shapes.Make(dtypes.Int32, 1, n), 1)
+		if sign < 0 {
+			return MaxScalar(Sub(o.cursor, steps), 0)
+		}
+		return MinScalar(Add(o.cursor, AddScalar(steps, 1)), o.count+1)
+	}
+	loop.While(loop.Vars{&o.cursor, v}, func() *Node { return LogicalAny(isDue(pick(o.offsets, ahead(1)))) }, func() {
+		columns := ahead(block)
+		offsets := pick(o.offsets, columns)
+		due := isDue(offsets)
+		spare := int32Of(due, o.rows.Shape().Dim(0)-1)
+		visit(offsets, InsertAxes(Where(due, flatIndex(SubScalar(columns, 1), o.count), spare), -1))
+		o.cursor = Add(o.cursor, MulScalar(countTrue(due), sign))
+	})
+}
+
+// write evaluates ip at the outputs up to and including the offset reach.
+func (o *outputs) write(ip interpolant, reach *Node) {
+	isDue := func(offsets *Node) *Node { return LessOrEqual(offsets, reach) }
+	o.walk(1, o.blockSize(ip), isDue, &o.rows, func(offsets, rows *Node) {
+		o.rows = ScatterSum(o.rows, rows, ip.at(offsets), false, false)
+	})
+}
+
+// pull returns the cotangent of ip's terms that comes from the outputs after the offset from. Here o.rows holds the
+// outputs' cotangents.
+func (o *outputs) pull(ip interpolant, from *Node) *Node {
+	sum := ZerosLike(ip.terms)
+	isDue := func(offsets *Node) *Node { return GreaterThan(offsets, from) }
+	o.walk(-1, o.blockSize(ip), isDue, &sum, func(offsets, rows *Node) {
+		sum = Add(sum, ip.pull(offsets, Gather(o.rows, rows)))
+	})
+	return sum
+}
