@@ -33,6 +33,16 @@ func TestDates(t *testing.T) {
 	}
 }
 
+func TestDateAndTimeInTwoColumns(t *testing.T) {
+	const text = "Date,Time,a\n31/01/2024,8:30,1\n31/01/2024,00:00,2\n"
+	first := mustRead(t, text, table.Options{})
+	for _, got := range []*table.Table{first, mustRead(t, text, table.Options{Like: &first.Layout})} {
+		if times := got.Series[0].Times; !slices.Equal(times, []float64{january31, halfPast8}) || got.LeftOut != nil {
+			t.Errorf("got %f, and left out %v", times, got.LeftOut)
+		}
+	}
+}
+
 func TestDateOrder(t *testing.T) {
 	const doubtful = "date,a\n01/02/1970,1\n"
 	for _, c := range []struct {

@@ -36,6 +36,7 @@ func isTimeName(name string) bool { return timeNames.MatchString(bareName(name))
 type columns struct {
 	*sheet
 	id, time, variable int
+	timeOfDay          int   // completes the dates in the time column
 	values, covariates []int // a long table has one column of values
 	guessedID          bool  // the id, or the lack of one, was not given
 	guessedValues      bool
@@ -52,11 +53,13 @@ const (
 
 func chooseColumns(s *sheet, o Options, like Layout) (*columns, error) {
 	c := &columns{
-		sheet: s, id: absent, time: absent, variable: absent,
+		sheet: s, id: absent, time: absent, variable: absent, timeOfDay: absent,
 		index: newNameIndex(s.names), parts: make([]string, len(s.names)), whyNot: make(map[int]string),
 	}
 	// What the user names is claimed before anything is guessed.
-	steps := []func(Options, Layout) error{c.claimNamed, c.claimValues, c.guessTime, c.guessID, c.guessValues}
+	steps := []func(Options, Layout) error{
+		c.claimNamed, c.claimValues, c.guessTimeOfDay, c.guessTime, c.guessID, c.guessValues,
+	}
 	for _, step := range steps {
 		if err := step(o, like); err != nil {
 			return nil, err
@@ -177,6 +180,31 @@ func (c *columns) namesOf(columns []int) []string {
 		names = append(names, c.names[column])
 	}
 	return names
+}
+
+var timeOfDayShape = regexp.MustCompile(`^\d\d?:\d\d`)
+
+// guessTimeOfDay finds the second of the two columns, Date and Time, that loggers write.
+func (c *columns) guessTimeOfDay(Options, Layout) error {
+	isDay := func(column int) bool { return isDate(c.cell(0, column)) && !strings.Contains(c.cell(0, column), ":") }
+	if c.time != absent && !isDay(c.time) || c.time == absent && !slices.ContainsFunc(c.free(timeNames), isDay) {
+		return nil
+	}
+	for _, column := range c.free(timeNames) {
+		if timeOfDayShape.MatchString(c.cell(0, column)) {
+			c.timeOfDay, c.parts[column] = column, "--time"
+			break
+		}
+	}
+	return nil
+}
+
+// timeCell is a row's whole time as text.
+func (c *columns) timeCell(row int) string {
+	if c.timeOfDay == absent {
+		return c.cell(row, c.time)
+	}
+	return c.cell(row, c.time) + " " + c.cell(row, c.timeOfDay)
 }
 
 func (c *columns) guessTime(Options, Layout) (err error) {

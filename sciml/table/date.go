@@ -140,10 +140,11 @@ func (s *sheet) holdsDates(column int, like *Layout) bool {
 	return like == nil || like.Clock.Dates
 }
 
-// dates parses a column into Unix seconds, with NaN for missing cells.
-func (s *sheet) dates(column int, order, fallback DateOrder) ([]float64, Clock, error) {
+// dates parses the time column into Unix seconds.
+func (c *columns) dates(order, fallback DateOrder) ([]float64, Clock, error) {
+	s, column := c.sheet, c.time
 	if order == "" {
-		found, row, err := findDateOrder(s.rows(), func(row int) string { return s.cell(row, column) }, fallback)
+		found, row, err := findDateOrder(s.rows(), c.timeCell, fallback)
 		if err != nil {
 			return nil, Clock{}, &Error{Line: int(s.lines[row]), Column: column + 1, Name: s.names[column], Err: err}
 		}
@@ -154,14 +155,9 @@ func (s *sheet) dates(column int, order, fallback DateOrder) ([]float64, Clock, 
 		parser = dateParser{order: order}
 		times  = make([]float64, s.rows())
 		latest time.Time
-		seen   bool
 	)
 	for row := range times {
-		cell := s.cell(row, column)
-		if isMissing(cell) {
-			times[row] = nan
-			continue
-		}
+		cell := c.timeCell(row)
 		t, ok := parser.parse(cell)
 		switch {
 		case !ok && order != "" && isDate(cell):
@@ -169,14 +165,14 @@ func (s *sheet) dates(column int, order, fallback DateOrder) ([]float64, Clock, 
 				"taken to be; use one order throughout, or give --date-order", quote(cell), order)
 		case !ok:
 			return nil, clock, s.errorAt(row, column, ErrValue, "%s is not a date; %s", quote(cell), dateAdvice)
-		case seen && parser.zoned() != clock.Zoned:
+		case row > 0 && parser.zoned() != clock.Zoned:
 			return nil, clock, s.errorAt(row, column, ErrAmbiguous, "%s: some dates give a time zone and some do not; "+
 				"give it for all or for none", quote(cell))
 		}
-		if _, offset := t.Zone(); !seen || t.After(latest) || t.Equal(latest) && offset > clock.Offset {
+		if _, offset := t.Zone(); row == 0 || t.After(latest) || t.Equal(latest) && offset > clock.Offset {
 			latest, clock.Offset = t, offset
 		}
-		times[row], clock.Zoned, seen = unixSeconds(t), parser.zoned(), true
+		times[row], clock.Zoned = unixSeconds(t), parser.zoned()
 	}
 	return times, clock, nil
 }

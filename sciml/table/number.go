@@ -29,8 +29,8 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // Thousands are set off by spaces, apostrophes, or the mark that is not the decimal one.
 var (
-	groupedWithPoint = regexp.MustCompile(`^[-+−]?[1-9]\d{0,2}([,'’\p{Zs}]\d{3})+(\.\d*)?$`)
-	groupedWithComma = regexp.MustCompile(`^[-+−]?[1-9]\d{0,2}([.'’\p{Zs}]\d{3})+(,\d*)?$`)
+	groupedWithPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([,'’\p{Zs}]\d{3})+(\.\d*)?$`)
+	groupedWithComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([.'’\p{Zs}]\d{3})+(,\d*)?$`)
 )
 
 // parseNumber reads a finite decimal number. The zero Decimal reads as a point.
@@ -39,10 +39,10 @@ func parseNumber(cell string, decimal Decimal) (float64, bool) {
 	if decimal == DecimalComma {
 		mark, grouped = ',', groupedWithComma
 	}
-	cell, negative := strings.CutPrefix(cell, "−")
-	if negative {
-		cell = "-" + cell
+	if x, ok := parseShort(cell, mark); ok {
+		return x, true
 	}
+	cell = strings.Replace(cell, "−", "-", 1)
 	if !isPlain(cell, mark) {
 		if !grouped.MatchString(cell) {
 			return 0, false
@@ -62,6 +62,30 @@ func parseNumber(cell string, decimal Decimal) (float64, bool) {
 		x = 0 // not -0, which would make the order of tied rows depend on the file's
 	}
 	return x, err == nil
+}
+
+// parseShort is the quick path for the usual cell, such as -12.345. Up to 15 digits and their power of ten are exact in
+// float64, so the quotient is rounded just as ParseFloat rounds.
+func parseShort(cell string, mark byte) (float64, bool) {
+	digits, negative := strings.CutPrefix(cell, "-")
+	if len(digits) == 0 || len(digits) > 15 {
+		return 0, false
+	}
+	whole, decimals := int64(0), 0
+	for i := range len(digits) {
+		switch c := digits[i]; {
+		case isDigit(c):
+			whole = 10*whole + int64(c-'0')
+		case c == mark && decimals == 0 && i+1 < len(digits):
+			decimals = len(digits) - i - 1
+		default:
+			return 0, false
+		}
+	}
+	if negative {
+		whole = -whole
+	}
+	return float64(whole) / math.Pow10(decimals), true
 }
 
 // isPlain rules out what else ParseFloat takes: infinities, hexadecimals and underscores.

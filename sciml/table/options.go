@@ -6,7 +6,7 @@ import "slices"
 type Options struct {
 	ID        string // --id: the column that tells series apart
 	OneSeries bool   // --one-series: there is no such column
-	Time      string // --time
+	Time      string // --time; of a date and a time of day in two columns, name the date
 	// Values (--values) are the variables to read: columns of a wide table, or names in a long table's Variable column.
 	Values []string
 	// Covariates (--covariates) are columns that are constant in each series.

@@ -94,7 +94,7 @@ func (p *parsed) parseIDs(similar Similar) (err error) {
 
 func (p *parsed) parseTimes(dates bool, o Options, like Layout) (err error) {
 	if dates {
-		p.times, p.clock, err = p.dates(p.time, o.DateOrder, like.Clock.Order)
+		p.times, p.clock, err = p.dates(o.DateOrder, like.Clock.Order)
 	} else {
 		p.times, err = p.sheet.numbers(p.time, p.decimal, nil)
 	}

@@ -4,10 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -284,6 +287,19 @@ func TestRowOrderDoesNotMatterAndNothingIsLost(t *testing.T) {
 	}
 }
 
+func TestNumbersAreReadExactly(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	text, want := []byte("t,a\n"), make([]float64, 20_000)
+	for i := range want {
+		cell := strconv.FormatFloat(random.NormFloat64()*math.Pow10(random.IntN(12)), 'f', random.IntN(15), 64)
+		want[i], _ = strconv.ParseFloat(cell, 64)
+		text = fmt.Appendf(text, "%d,%s\n", i, cell)
+	}
+	if !slices.Equal(mustRead(t, string(text), table.Options{}).Series[0].Column(0), want) {
+		t.Error("some numbers differ from strconv's")
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(clean)
 	f.Add("x\r\nid;date;variable;value\r\n'007;31.01.2024 08:00;a;1.234,5\r\n")
@@ -300,34 +316,4 @@ func FuzzRead(f *testing.F) {
 			t.Fatalf("its own layout changed %s into %s", show(got.Series), show(again.Series))
 		}
 	})
-}
-
-func BenchmarkRead(b *testing.B) {
-	for _, c := range []struct {
-		name            string
-		series, longest int
-	}{{"10000", 10_000, 10}, {"100000", 100_000, 10}, {"10000+long", 10_000, 900_010}} {
-		b.Run(c.name, func(b *testing.B) {
-			text := []byte("id,time,a,b\n")
-			random, length := rand.New(rand.NewPCG(1, 2)), c.longest
-			for id := range c.series {
-				for row := range length {
-					text = fmt.Appendf(text, "s%d,%.3f,%.4f,%.4f\n",
-						id, float64(row)+random.Float64(), random.NormFloat64(), random.NormFloat64())
-				}
-				length = 10
-			}
-			path := filepath.Join(b.TempDir(), "series.csv")
-			if err := os.WriteFile(path, text, 0o600); err != nil {
-				b.Fatal(err)
-			}
-			b.SetBytes(int64(len(text)))
-			b.ReportAllocs()
-			for b.Loop() {
-				if _, err := table.ReadFile(path, table.Options{}); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
 }
