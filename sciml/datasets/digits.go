@@ -46,7 +46,8 @@ func tapsAt(x float64) (t taps) {
 	for k := range 4 {
 		knot := math.Floor(x) + float64(k-1)
 		distance := math.Abs(x - knot)
-		t.weight[k] = (math.Pow(2-distance, 3) - 4*math.Pow(max(1-distance, 0), 3)) / 6
+		outer, inner := 2-distance, max(1-distance, 0)
+		t.weight[k] = (outer*outer*outer - 4*inner*inner*inner) / 6
 		t.index[k] = int(last - math.Abs(last-math.Abs(knot)))
 	}
 	return t

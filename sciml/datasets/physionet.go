@@ -61,7 +61,7 @@ func readStays(archive *tar.Reader) ([]series.Series, error) {
 	var stays []series.Series
 	for {
 		entry, err := archive.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
