@@ -12,12 +12,12 @@ install_jupyter() {
 	local conda
 	for conda in micromamba mamba conda; do
 		if command -v "$conda" >/dev/null; then
-			# These tools list each environment under $HOME, hence another HOME with the user's settings.
+			# These tools list each environment in a file under HOME, so they get another, with the user's settings.
+			[ ! -f "$HOME/.condarc" ] || export CONDARC=${CONDARC:-$HOME/.condarc}
+			[ ! -f "$HOME/.mambarc" ] || export MAMBARC=${MAMBARC:-$HOME/.mambarc}
 			# On conda-forge, nbconvert without pandoc is nbconvert-core.
-			CONDARC=${CONDARC:-$HOME/.condarc} MAMBARC=${MAMBARC:-$HOME/.mambarc} \
-				CONDA_PKGS_DIRS=$cache/conda-packages HOME=$cache \
-				"$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge \
-				$(sed 's/^nbconvert/&-core/' "$requirements")
+			CONDA_PKGS_DIRS=$cache/conda-packages HOME=$cache "$conda" create --yes --prefix "$1" \
+				--override-channels --channel conda-forge $(sed 's/^nbconvert/&-core/' "$requirements")
 			return
 		fi
 	done
@@ -34,8 +34,10 @@ if [ ! -x "$jupyter/bin/python" ]; then
 	mkdir -p "$cache"
 	# An environment cannot be moved, so a link to it marks an install that finished.
 	fresh=$(mktemp -d "$jupyter.XXXXXX")
-	trap 'rm -rf "$fresh"' EXIT
-	install_jupyter "$fresh/env" >&2
+	# The log is hundreds of lines, of use only after a failure.
+	exec 3>&2
+	trap 'cat "$fresh/log" >&3; rm -rf "$fresh"' EXIT
+	install_jupyter "$fresh/env" >"$fresh/log" 2>&1
 	trap - EXIT
 	ln -sfn "$fresh/env" "$jupyter"
 fi
