@@ -1,8 +1,6 @@
 package ode
 
 import (
-	"slices"
-
 	. "github.com/gomlx/gomlx/core/graph"
 
 	"github.com/odelab/odelab/ode/loop"
@@ -16,11 +14,18 @@ func (r *run) throughSteps(cotangent *Node, targets []*Node) (y0 *Node, captured
 	// Steps past the last output that was reached lead only to a failure.
 	horizon := pick(out.offsets, r.reached)
 	restTime, rest := r.restingPlace()
-	atIndex := slices.Index(s.vars(), &s.at)
 
-	dy, dSlope, captured := ZerosLike(s.y), ZerosLike(s.y), loop.ZerosLike(targets)
-	r.tape.Reverse(append(loop.Each(captured), &dy, &dSlope, &out.cursor), func(after []*Node) {
-		length, w := Sub(after[atIndex], s.at), s.intervalAt(s.interval).window
+	// Everything after the offset done has been pulled.
+	dy, dSlope, captured, done := ZerosLike(s.y), ZerosLike(s.y), loop.ZerosLike(targets), s.at
+	var isBehind func() *Node
+	if !r.isFixed() {
+		isBehind = func() *Node {
+			return LogicalAny(And(s.is(running), GreaterThan(done, Add(s.at, MulScalar(s.size, 1.01)))))
+		}
+	}
+	r.tape.Reverse(append(loop.Each(captured), &dy, &dSlope, &done, &out.cursor), isBehind, func() {
+		length, w := Sub(done, s.at), s.intervalAt(s.interval).window
+		done = Min(done, s.at)
 		moved := And(IsPositive(length), LessThan(s.at, horizon))
 		keep := func(x, idle *Node) *Node { return Where(moved, x, idle) }
 		zero := constLike(dy, 0)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/autodiff"
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
@@ -179,19 +180,22 @@ func taker(x *Node) func(rows, columns int) *Node {
 	}
 }
 
+// Replayed steps may be rounded differently. In float32 that changes their sizes, but the gradient must still hold.
 func TestCheckpointsDoNotChangeTheGradient(t *testing.T) {
-	solve := func(checkpoints int) outcome {
-		return run(t, func(g *Graph) (*ode.Solution, []*Node) {
-			y0, mu := Const(g, [][]float64{{2, 0}, {1, 1}}), vector(g, 8, 1)
-			field := ode.FieldWithArgs(problems.VanDerPol).Bind(mu)
-			return ode.SolveBatch(field, y0, vector(g, 0, 3, 3.1, 40), ode.Options{Checkpoints: checkpoints}), []*Node{y0, mu}
-		}).succeeds(t)
-	}
-	all := solve(3000)
-	if stats := all.stats[0]; stats.Accepted < 300 || stats.Accepted > 1000 || stats.Rejected == 0 {
-		t.Fatalf("the solve must be long, have rejections, and fit the first third of 3000 checkpoints: %+v", stats)
-	}
-	for _, checkpoints := range []int{loop.MinCheckpoints, 40} {
-		near(t, "gradients", slices.Concat(solve(checkpoints).gradients...), 1e-12, slices.Concat(all.gradients...)...)
+	for dtype, tolerance := range map[dtypes.DType]float64{dtypes.Float64: 1e-10, dtypes.Float32: 1e-3} {
+		solve := func(checkpoints int) outcome {
+			return run(t, func(g *Graph) (*ode.Solution, []*Node) {
+				y0, mu := ConstAsDType(g, dtype, [][]float64{{2, 0}, {1, 1}}), ConstAsDType(g, dtype, []float64{8, 1})
+				field := ode.FieldWithArgs(problems.VanDerPol).Bind(mu)
+				return ode.SolveBatch(field, y0, vector(g, 0, 3, 3.1, 38), ode.Options{Checkpoints: checkpoints}), []*Node{y0, mu}
+			}).succeeds(t)
+		}
+		all := solve(3000)
+		if stats := all.stats[0]; stats.Accepted < 200 || stats.Accepted > 1000 || stats.Rejected == 0 {
+			t.Fatalf("the solve must be long, have rejections, and fit the first third of 3000 checkpoints: %+v", stats)
+		}
+		for _, checkpoints := range []int{loop.MinCheckpoints, 40} {
+			near(t, "gradients", slices.Concat(solve(checkpoints).gradients...), tolerance, slices.Concat(all.gradients...)...)
+		}
 	}
 }

@@ -102,7 +102,7 @@ func (s *scan) backward(cotangents []*graph.Node, wanted []bool) []*graph.Node {
 	}
 	outputs := buffersOf(Select(cotangents[carried:], isRead))
 
-	s.tape.Reverse(slices.Concat(Each(carry), Each(sums), inputGradients.vars()), func([]*graph.Node) {
+	s.tape.Reverse(slices.Concat(Each(carry), Each(sums), inputGradients.vars()), nil, func() {
 		// Fresh leaves, so that the gradient stops at this step.
 		copy(s.carry, leaves(s.carry))
 		inputs := leaves(s.inputs.read(s.index))

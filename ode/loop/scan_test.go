@@ -73,9 +73,9 @@ func TestTapeVisitsEveryMoveOnceInReverse(t *testing.T) {
 				},
 			}, nil, func() {})
 			expected, mistakes = n, ZerosLike(n)
-			tape.Reverse(loop.Vars{&expected, &mistakes}, func(after []*Node) {
-				mistakes = Add(mistakes, Add(Abs(Sub(after[0], expected)), Abs(Sub(AddScalar(count, 1), expected))))
+			tape.Reverse(loop.Vars{&expected, &mistakes}, nil, func() {
 				expected = SubScalar(expected, 1)
+				mistakes = Add(mistakes, Abs(Sub(count, expected)))
 			})
 			return expected, mistakes
 		})
@@ -83,6 +83,31 @@ func TestTapeVisitsEveryMoveOnceInReverse(t *testing.T) {
 			if got := exec.MustCall(n); got[0].Value() != int32(0) || got[1].Value() != int32(0) {
 				t.Fatalf("%d checkpoints, %d moves: %v left over, %v mistakes", checkpoints, n, got[0], got[1])
 			}
+		}
+	}
+}
+
+// TestTapeCoversADifferentReplay moves by 3 on the way out, and by more or less when it is replayed.
+func TestTapeCoversADifferentReplay(t *testing.T) {
+	for _, replayed := range []int{2, 4} {
+		got := MustNewExec(testbackend.Get(t), func(end *Node) (covered, longest *Node) {
+			at, size := ZerosLike(end), 3
+			tape := loop.Record(loop.Loop{
+				State: loop.Vars{&at}, Checkpoints: loop.MinCheckpoints,
+				Continue: func() *Node { return LessThan(at, end) },
+				Step:     func() *Node { at = AddScalar(at, size); return nil },
+			}, nil, func() {})
+			size = replayed
+			done, covered, longest := at, ZerosLike(end), ZerosLike(end)
+			isBehind := func() *Node { return GreaterThan(done, AddScalar(at, max(size, 3))) }
+			tape.Reverse(loop.Vars{&done, &covered, &longest}, isBehind, func() {
+				length := MaxScalar(Sub(done, at), 0)
+				done, covered, longest = Min(done, at), Add(covered, length), Max(longest, length)
+			})
+			return covered, longest
+		}).MustCall(int32(600))
+		if got[0].Value() != int32(600) || got[1].Value() != int32(max(replayed, 3)) {
+			t.Errorf("replayed in moves of %d: covered %v, in moves of up to %v", replayed, got[0], got[1])
 		}
 	}
 }

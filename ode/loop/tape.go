@@ -92,18 +92,22 @@ func (t *Tape) slotOf(position *graph.Node) *graph.Node {
 	return graph.MinScalar(graph.Min(position, sparse), 2*third-1)
 }
 
-// Reverse calls pull for each move, last to first. While pull runs, the loop's State is what it was before that move,
-// and after holds what it became. Pull may assign to sums, which hold their last values when Reverse returns.
-func (t *Tape) Reverse(sums Vars, pull func(after []*graph.Node)) {
+// Reverse calls pull for each move, last to first, with the loop's State as it was before that move. Pull may assign
+// to sums, which hold their last values when Reverse returns.
+//
+// A compiler may round a replayed step differently, so a loop that decides by floating-point values can take more or
+// fewer moves the second time. Such a loop passes isBehind, which reports whether more than one move lies between the
+// State and the part that is already pulled; and its pull must leave out what it has done before. Others pass nil.
+func (t *Tape) Reverse(sums Vars, isBehind func() *graph.Node, pull func()) {
 	state := t.loop.State
 	defer state.set(t.last)
 	saved := make(buffers, len(t.saved))
 	for i, b := range t.saved {
 		saved[i] = &Buffer{b.Node, b.row}
 	}
-	after, remaining := slices.Clone(t.last), t.length
+	remaining := t.length
 	top := t.slotOf(graph.MaxScalar(graph.SubScalar(remaining, 1), 0))
-	vars := slices.Concat(sums, Each(after), Vars{&remaining})
+	vars := append(slices.Clone(sums), &remaining)
 	if !t.whole {
 		vars = slices.Concat(vars, saved.vars(), Vars{&top})
 	}
@@ -111,25 +115,30 @@ func (t *Tape) Reverse(sums Vars, pull func(after []*graph.Node)) {
 		remaining = graph.SubScalar(remaining, 1)
 		slot := remaining
 		if !t.whole {
-			top = t.replay(saved, top, remaining)
+			top, remaining = t.replay(saved, top, remaining, isBehind)
 			slot = top
 		}
-		before := saved[:len(state)].read(slot)
-		state.set(before)
-		pull(after)
-		copy(after, before)
+		state.set(saved[:len(state)].read(slot))
+		pull()
 	})
 }
 
-// replay makes the top checkpoint the state at position goal, and returns its slot.
-func (t *Tape) replay(saved buffers, top, goal *graph.Node) *graph.Node {
-	l, positions := t.loop, saved[len(saved)-1]
-	top = graph.Where(graph.GreaterThan(positions.Read(top), goal), graph.SubScalar(top, 1), top)
+// replay makes the top checkpoint the state at position goal, or later if that is behind. It returns its slot and
+// its position.
+func (t *Tape) replay(saved buffers, top, goal *graph.Node, isBehind func() *graph.Node) (slot, position *graph.Node) {
+	l := t.loop
+	entry := append(slices.Clone(l.State), &position)
+	top = graph.Where(graph.GreaterThan(saved[len(saved)-1].Read(top), goal), graph.SubScalar(top, 1), top)
 	strides := graph.Const(top.Graph(), binomials(t.slots))
-	While(append(saved.vars(), &top), func() *graph.Node { return graph.LessThan(positions.Read(top), goal) }, func() {
-		var position *graph.Node
-		entry := append(slices.Clone(l.State), &position)
+	While(append(saved.vars(), &top, &goal), func() *graph.Node {
 		entry.set(saved.read(top))
+		if isBehind == nil {
+			return graph.LessThan(position, goal)
+		}
+		return graph.Or(graph.LessThan(position, goal), isBehind())
+	}, func() {
+		entry.set(saved.read(top))
+		goal = graph.Max(goal, graph.AddScalar(position, 1))
 		choices := graph.Gather(strides, graph.Reshape(top, 1, 1))
 		gap := graph.Sub(goal, position)
 		stride := graph.ReduceAllMax(graph.Where(graph.LessOrEqual(choices, gap), choices, graph.OnesLike(choices)))
@@ -138,10 +147,10 @@ func (t *Tape) replay(saved buffers, top, goal *graph.Node) *graph.Node {
 		While(entry, func() *graph.Node { return graph.And(graph.LessThan(position, target), l.Continue()) }, func() {
 			position = l.advance(position)
 		})
-		position, top = target, graph.AddScalar(top, 1)
+		position, top = target, graph.MinScalar(graph.AddScalar(top, 1), t.slots-1)
 		saved.write(top, entry.get())
 	})
-	return top
+	return top, goal
 }
 
 // binomials returns, for each top slot, how many steps can be reversed from it with 0, 1, 2, ... repeats:

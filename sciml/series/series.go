@@ -1,7 +1,7 @@
 // Package series holds the one type for time series, and packs series into the padded batches that graphs take.
 //
-// A [Series] has its own times, and NaN wherever a variable was not observed. [Pack] turns several into tensors,
-// which a graph function sees as a [Batch].
+// A [Series] has its own times, and NaN wherever a variable was not observed. [Plan] sorts series into batches of few
+// shapes, and an [Exec] runs a graph function on them, which sees each as a [Batch].
 package series
 
 import (

@@ -1,0 +1,119 @@
+// Package nets holds the small networks that the models are built from: dense layers, MLPs and recurrent cells.
+// Their weights start as PyTorch's do, and are the same on every backend for the same seed.
+package nets
+
+import (
+	"hash/fnv"
+	"math"
+	"math/rand/v2"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/tensors"
+	"github.com/gomlx/gomlx/ml/layers/activation"
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/ml/nn"
+	"github.com/gomlx/gomlx/support/exceptions"
+
+	"github.com/odelab/odelab/ode/loop"
+)
+
+// Network maps the last axis of x to the given number of outputs, with its variables in scope.
+type Network func(scope *model.Scope, x *graph.Node, outputs int) *graph.Node
+
+// Activation is the function that follows a [Dense] layer.
+type Activation int
+
+// The activations.
+const (
+	Linear Activation = iota
+	ReLU
+	Tanh
+	Sigmoid
+	ELU
+	Softplus
+	SiLU
+)
+
+// MLP returns a network with hidden layers of the given sizes and a linear output. Its layers are in the scopes
+// "0", "1", and so on.
+func MLP(hiddenActivation Activation, hidden ...int) Network {
+	return func(scope *model.Scope, x *graph.Node, outputs int) *graph.Node {
+		for i, size := range hidden {
+			x = Dense(scope.In("%d", i), x, size, hiddenActivation)
+		}
+		return Dense(scope.In("%d", len(hidden)), x, outputs, Linear)
+	}
+}
+
+// Dense is a layer on the last axis of x, with the variables "weights", [inputs, outputs], and "biases".
+// Both start as PyTorch's do: uniform within ±1/√inputs.
+func Dense(scope *model.Scope, x *graph.Node, outputs int, act Activation) *graph.Node {
+	return dense(scope, x, outputs, act, x.Shape().Dim(-1))
+}
+
+func dense(scope *model.Scope, x *graph.Node, outputs int, act Activation, fanIn int) *graph.Node {
+	g, bound := x.Graph(), 1/math.Sqrt(float64(fanIn))
+	weights := UniformVariable(scope, "weights", bound, x.Shape().Dim(-1), outputs).NodeValue(g)
+	biases := UniformVariable(scope, "biases", bound, outputs).NodeValue(g)
+	fused, isKnown := map[Activation]activation.Type{
+		Linear: activation.TypeNone, ReLU: activation.TypeRelu, Tanh: activation.TypeTanh, Sigmoid: activation.TypeSigmoid,
+		ELU: activation.TypeNone, Softplus: activation.TypeSoftplus, SiLU: activation.TypeSilu,
+	}[act]
+	if !isKnown {
+		exceptions.Panicf("nets: %d is not an activation", act)
+	}
+	y := nn.Dense(x, weights, biases, compute.DenseLayoutInputOutputs, fused)
+	if act == ELU {
+		return elu(y)
+	}
+	return y
+}
+
+// elu is x for positive x, and exp(x) - 1 otherwise. Its slope is exp(min(x, 0)), which cannot overflow, and which
+// the value needs anyway.
+func elu(x *graph.Node) *graph.Node {
+	slope := graph.Exp(graph.MinScalar(x, 0))
+	return loop.WithGradient([]*graph.Node{graph.Max(x, graph.MinusOne(slope))}, []*graph.Node{x}, func(cotangents []*graph.Node, _ []bool) []*graph.Node {
+		return []*graph.Node{graph.Mul(cotangents[0], slope)}
+	})[0]
+}
+
+// UniformVariable returns the float32 variable of that name, which starts uniform within ±bound. The values come from
+// the store's seed and the variable's path, so they are the same on every backend and in any order of building.
+func UniformVariable(scope *model.Scope, name string, bound float64, dims ...int) *model.Variable {
+	shape := shapes.Make(dtypes.Float32, dims...)
+	if scope.GetVariable(name) != nil {
+		return scope.VariableWithShape(name, shape)
+	}
+	path := fnv.New64a()
+	_, _ = path.Write([]byte(model.JoinPath(scope.Scope(), name))) // A hash never fails.
+	random := rand.New(rand.NewPCG(uint64(model.GetParamOr(scope, model.ParamInitialSeed, int64(0))), path.Sum64()))
+	values := make([]float32, shape.Size())
+	for i := range values {
+		values[i] = float32(bound * (2*random.Float64() - 1))
+	}
+	return scope.VariableWithValue(name, tensors.FromFlatDataAndDimensions(values, dims...))
+}
+
+// Beside joins to the last axis of x, [batch, ...], the tensors that are not nil, each [batch, n] and repeated along
+// any axes in between. X may be nil too.
+func Beside(x *graph.Node, constants ...*graph.Node) *graph.Node {
+	for _, c := range constants {
+		switch {
+		case c == nil:
+		case x == nil:
+			x = c
+		default:
+			dims := x.Shape().Clone().Dimensions
+			dims[len(dims)-1] = c.Shape().Dim(-1)
+			for c.Rank() < x.Rank() {
+				c = graph.InsertAxes(c, 1)
+			}
+			x = graph.Concatenate([]*graph.Node{x, graph.BroadcastToDims(c, dims...)}, -1)
+		}
+	}
+	return x
+}

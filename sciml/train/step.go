@@ -1,0 +1,168 @@
+package train
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/autodiff"
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/ml/train/optimizer"
+	"github.com/gomlx/gomlx/support/exceptions"
+
+	"github.com/odelab/odelab/ode"
+	"github.com/odelab/odelab/sciml/series"
+)
+
+// ErrNotFinite means that a loss or its gradient was NaN or infinite.
+var ErrNotFinite = errors.New("the loss or its gradient is not finite")
+
+const (
+	maxShardSize = 128
+	// minShardSize is the batch size below which each operation's overhead outweighs a second core.
+	minShardSize = 4
+)
+
+// stepper computes gradients and applies them. The two are separate graphs, so that shards can run side by side, and
+// so that a bad gradient never reaches the optimiser.
+type stepper struct {
+	backend   compute.Backend
+	store     *model.Store
+	job       Job
+	gradients map[int]*series.Exec // by stage
+	update    *model.Exec
+	names     []string // of the loss's parts
+}
+
+func newStepper(backend compute.Backend, store *model.Store, job Job) *stepper {
+	s := &stepper{backend: backend, store: store, job: job, gradients: map[int]*series.Exec{}}
+	s.update = model.MustNewExec(backend, store, s.buildUpdate)
+	return s
+}
+
+func (s *stepper) close() {
+	s.update.Finalize()
+	for _, exec := range s.gradients {
+		exec.Close()
+	}
+}
+
+// weights returns the trainable variables, in the order of a flat gradient.
+func (s *stepper) weights(g *Graph) []*Node {
+	variables := slices.SortedFunc(s.store.IterVariables(), func(a, b *model.Variable) int { return cmp.Compare(a.Path(), b.Path()) })
+	var nodes []*Node
+	for _, v := range variables {
+		if v.Trainable {
+			nodes = append(nodes, v.NodeValue(g))
+		}
+	}
+	if len(nodes) == 0 {
+		exceptions.Panicf("train: the loss has no trainable variables")
+	}
+	return nodes
+}
+
+// exec returns the graph that gives a shard's summed terms and its summed gradient, flat.
+func (s *stepper) exec(stage int) *series.Exec {
+	if s.gradients[stage] != nil {
+		return s.gradients[stage]
+	}
+	s.gradients[stage] = series.NewExec(s.backend, s.store,
+		func(scope *model.Scope, batch series.Batch, args []*Node) ([]*Node, []*ode.Solution) {
+			g := batch.Values.Graph()
+			scope.SetTraining(g, true)
+			terms := s.job.Loss(scope, batch, Step{Progress: args[0], Stage: stage})
+			table, names := terms.columns(batch)
+			s.names = names
+			sum := func(x *Node) *Node { return ReduceSum(Where(batch.IsReal, x, ScalarZero(g, x.DType())), 0) }
+			gradients := autodiff.Gradient(sum(terms.Loss), s.weights(g)...)
+			for i, gradient := range gradients {
+				gradients[i] = Reshape(ConvertDType(gradient, dtypes.Float32), -1)
+			}
+			return []*Node{sum(table), Concatenate(gradients, 0)}, terms.Solves
+		})
+	return s.gradients[stage]
+}
+
+func (s *stepper) shards(set []series.Series, block series.Block) []*series.Packed {
+	rows := block.Rows
+	if series.SplitsWork(s.backend) {
+		most := cmp.Or(s.job.ShardSize, min(max(ceilDiv(rows, 2), minShardSize), maxShardSize))
+		rows = ceilDiv(rows, ceilDiv(rows, most))
+	}
+	var packs []*series.Packed
+	for _, shard := range block.Cut(rows) {
+		packs = append(packs, series.Pack(set, nil, shard))
+	}
+	return packs
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// gradient returns a batch's mean terms, and its summed gradient over batchSize, clipped. Dividing by the full size
+// even where the batch is short gives every series the same weight in an epoch.
+func (s *stepper) gradient(packs []*series.Packed, stage, batchSize int, progress float64, seed uint64) (Measures, []float32, error) {
+	results, err := s.exec(stage).Call(packs, seed, float32(progress))
+	if err != nil {
+		return Measures{}, nil, err
+	}
+	sums, gradient, count := [][]float32{}, results[0][1], 0
+	for i, result := range results {
+		sums, count = append(sums, result[0]), count+len(packs[i].Members)
+		if i > 0 {
+			for j, partial := range result[1] {
+				gradient[j] += partial
+			}
+		}
+	}
+	measures, norm := meanOf(sums, s.names, count), 0.0
+	for _, partial := range gradient {
+		norm += float64(partial) * float64(partial)
+	}
+	norm = math.Sqrt(norm) / float64(batchSize)
+	scale := 1 / float64(batchSize)
+	if s.job.ClipNorm > 0 && norm > s.job.ClipNorm {
+		scale *= s.job.ClipNorm / norm
+	}
+	// Adam squares the gradient in float32, and an infinite moment would freeze a weight for good.
+	if size := norm * scale * float64(batchSize); !(size*size < math.MaxFloat32) || !isFinite(measures.Loss+measures.Score) {
+		return Measures{}, nil, ErrNotFinite
+	}
+	for i := range gradient {
+		gradient[i] *= float32(scale)
+	}
+	return measures, gradient, nil
+}
+
+func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
+
+func (s *stepper) apply(gradient []float32, rate float64) error {
+	_, err := s.update.Call(gradient, float32(rate))
+	return err
+}
+
+// buildUpdate hands the gradient to GoMLX's Adam as that of a linear loss. Its ε is PyTorch's.
+func (s *stepper) buildUpdate(scope *model.Scope, gradient, rate *Node) {
+	g, end := gradient.Graph(), 0
+	linear := ZerosLike(rate)
+	for _, weight := range s.weights(g) {
+		end += weight.Shape().Size()
+		part := Slice(gradient, AxisRange(end-weight.Shape().Size(), end))
+		linear = Add(linear, ReduceAllSum(Mul(part, Reshape(ConvertDType(weight, dtypes.Float32), -1))))
+	}
+	optimizer.LearningRateVar(scope, dtypes.Float32, 0).SetNodeValue(rate)
+	optimizer.Adam().Scope(adamScope).Epsilon(1e-8).WeightDecay(s.job.WeightDecay).Done().UpdateGraph(scope, g, linear)
+}
+
+const adamScope = "adam"
+
+// isOptimizers reports whether the variable at path is part of the optimiser's state.
+func isOptimizers(path string) bool {
+	return strings.HasPrefix(path, "/"+adamScope+"/") || strings.HasPrefix(path, "/"+optimizer.Scope+"/") ||
+		path == "/"+optimizer.GlobalStepVariableName
+}
