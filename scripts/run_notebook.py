@@ -49,14 +49,15 @@ def scrub(notebook, models):
     """Removes this run's paths from the outputs' text."""
     places = [
         (re.escape(models), "models"),
-        (r"/[^\s\"'<>]*/gonb_[0-9a-f]{8}/", ""),
+        (re.escape(tempfile.gettempdir()) + r"/gonb_[0-9a-f]{8}/", ""),
         (re.escape(f"{ROOT}/"), ""),
+        (re.escape(str(ROOT)) + r"\b", "."),
         (re.escape(f"{Path.home()}/"), "~/"),
     ]
 
     def clean(text):
         for place, replacement in places:
-            text = re.sub(r"(?<![\w./-])" + place, replacement, text)
+            text = re.sub(place, replacement, text)
         return text
 
     for cell in notebook.cells:
@@ -107,6 +108,10 @@ def main():
             client.execute(cwd=str(args.cwd or args.notebook.parent), stdout=log, stderr=log)
         except CellExecutionError:
             sys.exit(f"{args.notebook}: the cell above failed")
+        except (KeyboardInterrupt, AssertionError):
+            # On Ctrl-C nbclient stops the kernel, then asserts that it is still there.
+            print(f"{args.notebook}: interrupted", file=sys.stderr)
+            sys.exit(130)
         except (DeadKernelError, RuntimeError) as error:
             log.seek(0)
             sys.exit(f"{log.read()}{args.notebook}: {error}")
