@@ -58,27 +58,46 @@ func dense(scope *model.Scope, x *graph.Node, outputs int, act Activation, fanIn
 	g, bound := x.Graph(), 1/math.Sqrt(float64(fanIn))
 	weights := UniformVariable(scope, "weights", bound, x.Shape().Dim(-1), outputs).NodeValue(g)
 	biases := UniformVariable(scope, "biases", bound, outputs).NodeValue(g)
-	fused, isKnown := map[Activation]activation.Type{
-		Linear: activation.TypeNone, ReLU: activation.TypeRelu, Tanh: activation.TypeTanh, Sigmoid: activation.TypeSigmoid,
-		ELU: activation.TypeNone, Softplus: activation.TypeSoftplus, SiLU: activation.TypeSilu,
+	layout := compute.DenseLayoutInputOutputs
+	if outputs <= narrow && outputs < x.Shape().Dim(-1) {
+		weights, layout = graph.Transpose(weights, 0, 1), compute.DenseLayoutOutputsInput
+	}
+	return act.Apply(nn.Dense(x, weights, biases, layout))
+}
+
+// Apply returns the activation of each element of x.
+func (act Activation) Apply(x *graph.Node) *graph.Node {
+	switch act {
+	case Linear:
+		return x
+	case ELU:
+		return elu(x)
+	}
+	kind, isKnown := map[Activation]activation.Type{
+		ReLU: activation.TypeRelu, Tanh: activation.TypeTanh, Sigmoid: activation.TypeSigmoid,
+		Softplus: activation.TypeSoftplus, SiLU: activation.TypeSilu,
 	}[act]
 	if !isKnown {
 		exceptions.Panicf("nets: %d is not an activation", act)
 	}
-	y := nn.Dense(x, weights, biases, compute.DenseLayoutInputOutputs, fused)
-	if act == ELU {
-		return elu(y)
-	}
-	return y
+	// The identity keeps the Go backend from fusing this into a dense layer, where it runs row by row and, on rows as
+	// short as ours, several times slower.
+	return activation.Apply(kind, graph.IdentityWithCustomGradient(x, func(_, v *graph.Node) *graph.Node { return v }))
 }
 
-// elu is x for positive x, and exp(x) - 1 otherwise. Its slope is exp(min(x, 0)), which cannot overflow, and which
-// the value needs anyway.
+// narrow is the width of a layer up to which the Go backend is faster, threefold, on transposed weights.
+const narrow = 24
+
+// elu is x for positive x, and exp(x) - 1 otherwise. GoMLX has no ELU, but a fast SELU, which is λα(exp(x) - 1) there.
+// The gradient comes from the value, so it cannot overflow.
 func elu(x *graph.Node) *graph.Node {
-	slope := graph.Exp(graph.MinScalar(x, 0))
-	return loop.WithGradient([]*graph.Node{graph.Max(x, graph.MinusOne(slope))}, []*graph.Node{x}, func(cotangents []*graph.Node, _ []bool) []*graph.Node {
-		return []*graph.Node{graph.Mul(cotangents[0], slope)}
+	const lambdaAlpha = 1.0507009873554805 * 1.6732632423543772
+	y := graph.Max(x, graph.MulScalar(activation.Apply(activation.TypeSelu, x), 1/lambdaAlpha))
+	var result *graph.Node
+	result = loop.WithGradient([]*graph.Node{y}, []*graph.Node{x}, func(cotangents []*graph.Node, _ []bool) []*graph.Node {
+		return []*graph.Node{graph.Mul(cotangents[0], graph.OnePlus(graph.MinScalar(result, 0)))}
 	})[0]
+	return result
 }
 
 // UniformVariable returns the float32 variable of that name, which starts uniform within ±bound. The values come from

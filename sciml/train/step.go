@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -22,11 +23,9 @@ import (
 // ErrNotFinite means that a loss or its gradient was NaN or infinite.
 var ErrNotFinite = errors.New("the loss or its gradient is not finite")
 
-const (
-	maxShardSize = 128
-	// minShardSize is the batch size below which each operation's overhead outweighs a second core.
-	minShardSize = 4
-)
+// A shard's activations should fit a core's cache, and its work outweigh the overhead of each operation. A second
+// core pays from 4 series on, and each further one from 32.
+const maxShardSize, minHalf, minShardSize = 256, 4, 32
 
 // stepper computes gradients and applies them. The two are separate graphs, so that shards can run side by side, and
 // so that a bad gradient never reaches the optimiser.
@@ -92,7 +91,8 @@ func (s *stepper) exec(stage int) *series.Exec {
 func (s *stepper) shards(set []series.Series, block series.Block) []*series.Packed {
 	rows := block.Rows
 	if series.SplitsWork(s.backend) {
-		most := cmp.Or(s.job.ShardSize, min(max(ceilDiv(rows, 2), minShardSize), maxShardSize))
+		cores := max(2, min(runtime.GOMAXPROCS(0), rows/minShardSize))
+		most := cmp.Or(s.job.ShardSize, min(max(ceilDiv(rows, cores), minHalf), maxShardSize))
 		rows = ceilDiv(rows, ceilDiv(rows, most))
 	}
 	var packs []*series.Packed
