@@ -17,6 +17,7 @@ func newSetupCommand() *cobra.Command {
 		Short: "Download optional parts; no other command downloads anything",
 	}
 	cmd.AddCommand(
+		newSetupDataCommand(),
 		newSetupXLACommand(xlasetup.Install),
 	)
 	return cmd

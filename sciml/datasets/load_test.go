@@ -95,28 +95,47 @@ var loaders = map[Name]func() error{
 	MNIST:     func() error { _, err := LoadMNIST(); return err },
 }
 
-func TestLoadPhysioNet(t *testing.T) {
-	useDataFolder(t, dataFixture(t))
-	stays, err := LoadPhysioNet(SetB)
-	noError(t, err, series.Validate(stays))
-	var got []string
+func describeStays(stays []series.Series) (got []string) {
+	names := append(PhysioNetVariables(), rawDescriptors...)
 	for _, s := range stays {
 		text := fmt.Sprint(s.ID, s.Labels, s.Covariates)
 		for row, values := range s.Values {
 			text += fmt.Sprintf(" %vh", s.Times[row])
 			for variable, value := range values {
 				if !math.IsNaN(value) {
-					text += fmt.Sprintf(" %s=%v", PhysioNetVariables()[variable], value)
+					text += fmt.Sprintf(" %s=%v", names[variable], value)
 				}
 			}
 		}
 		got = append(got, text)
 	}
+	return got
+}
+
+func TestLoadPhysioNet(t *testing.T) {
+	useDataFolder(t, dataFixture(t))
+	stays, err := LoadPhysioNet(SetB)
+	noError(t, err, series.Validate(stays))
+	got := describeStays(stays)
 	want := []string{
 		"99[0] [80 1 0.5 0 180 1 80 0 1 0 0 0] 0h",
 		"100[1] [54 1 0 1 170 0 71.5 1 0 0 0 1] 0.5h HR=73 Urine=0 0.5h HR=75 47.75h Temp=37.5 Weight=72",
 	}
 	if !slices.Equal(got, want) || stays[0].Dim() != 37 || len(PhysioNetCovariates()) != 12 {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestLoadPhysioNetRawKeepsEverything(t *testing.T) {
+	useDataFolder(t, dataFixture(t))
+	stays, err := LoadPhysioNetRaw(SetA)
+	noError(t, err)
+	want := []string{
+		"99[0] [] 0h Weight=-1 Age=80 Gender=-1 Height=180 ICUType=1",
+		"100[1] [] 0h Weight=71.5 Age=54 Gender=0 Height=-1 ICUType=4 0.5h HR=73 Temp=-17.8 Urine=0 0.5h HR=75 " +
+			"2h pH=735 47.75h Temp=37.5 Weight=72",
+	}
+	if got := describeStays(stays); !slices.Equal(got, want) || stays[0].Dim() != 41 {
 		t.Errorf("got %q", got)
 	}
 }
@@ -173,7 +192,7 @@ func FuzzReadStay(f *testing.F) {
 	f.Add(busyStay)
 	f.Add(emptyStay)
 	f.Fuzz(func(t *testing.T, text string) {
-		if stay, err := readStay(strings.NewReader(text)); err == nil {
+		if stay, err := readStay(strings.NewReader(text), (*stayRecord).cleaned); err == nil {
 			noError(t, series.Validate([]series.Series{stay}))
 		}
 	})

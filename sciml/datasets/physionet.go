@@ -35,17 +35,36 @@ func (s PhysioNetSet) outcomes() string {
 // Times are hours since admission. Values are [PhysioNetVariables] in their own units, less impossible ones.
 // A variable recorded twice in a minute gives two rows at that time, and a stay with no measurement has one row of NaN
 // at time 0. Covariates are [PhysioNetCovariates]. The one label is 1 for a death in hospital, else 0.
-func LoadPhysioNet(set PhysioNetSet) ([]series.Series, error) {
-	if set != SetA && set != SetB {
-		return nil, fmt.Errorf("there is no PhysioNet set %q; choose %s or %s", set, SetA, SetB)
+func LoadPhysioNet(set PhysioNetSet) ([]series.Series, error) { return set.load((*stayRecord).cleaned) }
+
+// LoadPhysioNetRaw is [LoadPhysioNet] as Rubanova et al. (2019) read the files, for comparison with their table.
+// Impossible values and -1, the code for unknown, are kept. There are no covariates: age, gender, height and the type
+// of unit are four more variables, observed at time 0.
+func LoadPhysioNetRaw(set PhysioNetSet) ([]series.Series, error) { return set.load((*stayRecord).raw) }
+
+// Validate returns an error unless s is one of the sets.
+func (s PhysioNetSet) Validate() error {
+	if s != SetA && s != SetB {
+		return fmt.Errorf("there is no PhysioNet set %q; choose %s or %s", s, SetA, SetB)
 	}
-	return loadFrom(PhysioNet, set.read)
+	return nil
+}
+
+func (s PhysioNetSet) load(view stayView) ([]series.Series, error) {
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	return loadFrom(PhysioNet, func(dir string) ([]series.Series, error) { return s.readAs(dir, view) })
 }
 
 func (s PhysioNetSet) read(dir string) ([]series.Series, error) {
+	return s.readAs(dir, (*stayRecord).cleaned)
+}
+
+func (s PhysioNetSet) readAs(dir string, view stayView) ([]series.Series, error) {
 	var stays []series.Series
 	err := readGzip(filepath.Join(dir, s.archive()), func(r io.Reader) (err error) {
-		stays, err = readStays(tar.NewReader(r))
+		stays, err = readStays(tar.NewReader(r), view)
 		return err
 	})
 	if err == nil {
@@ -57,7 +76,7 @@ func (s PhysioNetSet) read(dir string) ([]series.Series, error) {
 	return stays, nil
 }
 
-func readStays(archive *tar.Reader) ([]series.Series, error) {
+func readStays(archive *tar.Reader, view stayView) ([]series.Series, error) {
 	var stays []series.Series
 	for {
 		entry, err := archive.Next()
@@ -70,7 +89,7 @@ func readStays(archive *tar.Reader) ([]series.Series, error) {
 		if name := path.Base(entry.Name); path.Ext(name) != ".txt" || name[0] == '.' {
 			continue
 		}
-		stay, err := readStay(archive)
+		stay, err := readStay(archive, view)
 		if err != nil {
 			return nil, fmt.Errorf("%q: %w", entry.Name, err)
 		}

@@ -60,6 +60,9 @@ func PhysioNetVariables() (names []string) {
 	return names
 }
 
+// rawDescriptors are the variables that [LoadPhysioNetRaw] has after the 37.
+var rawDescriptors = []string{"Age", "Gender", "Height", "ICUType"}
+
 // PhysioNetCovariates names the covariates of [LoadPhysioNet]: age, gender (1 is male), height and weight at admission,
 // each followed by 1 if it is known and 0 if a typical value stands in, and then 1 or 0 for each type of unit.
 func PhysioNetCovariates() (names []string) {
@@ -80,7 +83,10 @@ type stayRecord struct {
 	measurements []measurement
 }
 
-func readStay(r io.Reader) (series.Series, error) {
+// A stayView gives the times, values and covariates of a record.
+type stayView func(*stayRecord) series.Series
+
+func readStay(r io.Reader, view stayView) (series.Series, error) {
 	reader := csv.NewReader(r)
 	reader.ReuseRecord = true
 	if header, err := reader.Read(); err != nil || !slices.Equal(header, []string{"Time", "Parameter", "Value"}) {
@@ -104,9 +110,29 @@ func readStay(r io.Reader) (series.Series, error) {
 	if !found {
 		return series.Series{}, errors.New("it has no RecordID")
 	}
-	s := series.Series{ID: strconv.FormatFloat(id, 'f', -1, 64), Covariates: stay.covariates()}
-	s.Times, s.Values = stay.rows()
+	s := view(&stay)
+	s.ID = strconv.FormatFloat(id, 'f', -1, 64)
 	return s, nil
+}
+
+func (s *stayRecord) cleaned() series.Series {
+	isImpossible := func(m measurement) bool { return !icuVariables[m.variable].admits(m.value) }
+	stay := tabulate(slices.DeleteFunc(s.measurements, isImpossible), len(icuVariables))
+	stay.Covariates = s.covariates()
+	return stay
+}
+
+func (s *stayRecord) raw() series.Series {
+	var admission []measurement
+	if value, found := s.descriptors[bodyWeight.name]; found {
+		admission = append(admission, measurement{0, icuVariableIndex[bodyWeight.name], value})
+	}
+	for i, name := range rawDescriptors {
+		if value, found := s.descriptors[name]; found {
+			admission = append(admission, measurement{0, len(icuVariables) + i, value})
+		}
+	}
+	return tabulate(append(admission, s.measurements...), len(icuVariables)+len(rawDescriptors))
 }
 
 func (s *stayRecord) add(clock, name, text string) error {
@@ -134,9 +160,7 @@ func (s *stayRecord) add(clock, name, text string) error {
 	if !known {
 		return fmt.Errorf("unknown parameter %q", name)
 	}
-	if icuVariables[variable].admits(value) {
-		s.measurements = append(s.measurements, measurement{minute, variable, value})
-	}
+	s.measurements = append(s.measurements, measurement{minute, variable, value})
 	return nil
 }
 
@@ -155,16 +179,18 @@ func (s *stayRecord) covariates() (covariates []float64) {
 	return append(covariates, units...)
 }
 
-// rows puts each measurement in the first row of its minute that is free for it.
-func (s *stayRecord) rows() (times []float64, values [][]float64) {
+// tabulate puts each measurement in the first row of its minute that is free for it.
+func tabulate(measurements []measurement, dim int) series.Series {
+	var times []float64
+	var values [][]float64
 	addRow := func(minute int) {
 		times = append(times, float64(minute)/60)
-		values = append(values, slices.Repeat([]float64{math.NaN()}, len(icuVariables)))
+		values = append(values, slices.Repeat([]float64{math.NaN()}, dim))
 	}
-	slices.SortStableFunc(s.measurements, func(a, b measurement) int { return cmp.Compare(a.minute, b.minute) })
-	first, repeats := 0, make([]int, len(icuVariables))
-	for i, m := range s.measurements {
-		if i > 0 && m.minute != s.measurements[i-1].minute {
+	slices.SortStableFunc(measurements, func(a, b measurement) int { return cmp.Compare(a.minute, b.minute) })
+	first, repeats := 0, make([]int, dim)
+	for i, m := range measurements {
+		if i > 0 && m.minute != measurements[i-1].minute {
 			first = len(times)
 			clear(repeats)
 		}
@@ -178,5 +204,5 @@ func (s *stayRecord) rows() (times []float64, values [][]float64) {
 	if len(times) == 0 {
 		addRow(0)
 	}
-	return times, values
+	return series.Series{Times: times, Values: values}
 }
