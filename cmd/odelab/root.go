@@ -19,12 +19,14 @@ It computes on a GPU if XLA's plugin for one is installed, and otherwise on the 
 GOMLX_BACKEND (go, xla:cpu, xla:cuda) overrides that choice.
 
 Exit codes: 0 success, 1 failure, 2 a mistake in the command line, 130 interrupted.`,
-		Example: `  odelab version                    # the version, and the backend that would be used
+		Example: `  odelab lab                        # train a latent ODE on spirals, and draw it
+  odelab version                    # the version, and the backend that would be used
   odelab setup xla                  # download XLA's plugins, for a GPU
   source <(odelab completion bash)  # complete commands and flags in this shell`,
 		Version: version,
 	}
 	root.AddCommand(
+		newLabCommand(),
 		newSetupCommand(),
 		newVersionCommand(),
 	)

@@ -12,9 +12,16 @@ import (
 	"github.com/odelab/odelab/sciml/train"
 )
 
-// FinalLoss is the median training loss of a run's last 100 epochs. A constant learning rate makes single ones spike.
+// OnWholeWindows returns the result without the epochs that trained on thinned windows.
+func OnWholeWindows(result train.Result) train.Result {
+	result.History = slices.DeleteFunc(slices.Clone(result.History), func(r train.Record) bool { return r.Stage != 0 })
+	return result
+}
+
+// FinalLoss is the median training loss of a run's last 100 epochs on whole windows. A constant learning rate makes
+// single ones spike.
 func FinalLoss(result train.Result) float64 {
-	_, losses := result.Curve()
+	_, losses := OnWholeWindows(result).Curve()
 	if len(losses) == 0 {
 		return math.NaN()
 	}

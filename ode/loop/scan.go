@@ -8,10 +8,6 @@ import (
 	"github.com/gomlx/gomlx/support/exceptions"
 )
 
-// maxUnrolledNodes is the size up to which a scan is written out step by step on GoMLX's Go backend. That backend
-// compiles it in milliseconds, and the gradient then reuses each step's activations instead of computing them again.
-const maxUnrolledNodes = 4000
-
 // Body is one step of a [Scan]. It returns the next carry, in the same shapes, and that step's outputs.
 type Body func(carry, inputs []*graph.Node) (next, outputs []*graph.Node)
 
@@ -37,7 +33,7 @@ func Scan(carry, inputs []*graph.Node, body Body) (last, outputs []*graph.Node) 
 	if !slices.EqualFunc(carry, last, func(a, b *graph.Node) bool { return a.Shape().Equal(b.Shape()) }) {
 		exceptions.Panicf("loop.Scan: the body must return a carry of the same shapes: got %v for %v", last, carry)
 	}
-	if built := captures.probed; isGoBackend(g) && steps*len(built) <= maxUnrolledNodes && !contains(built, graph.NodeTypeWhile) {
+	if isFasterUnrolled(inputs, captures.probed) {
 		return unroll(carry, inputs, body)
 	}
 	s := &scan{body: body, carry: detached, inputs: buffersOf(detach(inputs)), captures: captures, steps: steps}
@@ -130,39 +126,3 @@ func leaves(nodes []*graph.Node) []*graph.Node {
 	return fresh
 }
 
-func unroll(carry, inputs []*graph.Node, body Body) (last, outputs []*graph.Node) {
-	steps := make([][]*graph.Node, inputs[0].Shape().Dim(0))
-	for _, input := range inputs {
-		for i, row := range unstack(input) {
-			steps[i] = append(steps[i], row)
-		}
-	}
-	for i := range steps {
-		carry, steps[i] = body(slices.Clone(carry), steps[i])
-	}
-	for k := range steps[0] {
-		rows := make([]*graph.Node, len(steps))
-		for i := range rows {
-			rows[i] = steps[i][k]
-		}
-		outputs = append(outputs, graph.Stack(rows, 0))
-	}
-	return carry, outputs
-}
-
-// unstack splits x along its first axis. The gradient of each slice would fill a tensor as large as x, so one
-// gradient stacks them all instead.
-func unstack(x *graph.Node) []*graph.Node {
-	rows := make([]*graph.Node, x.Shape().Dim(0))
-	for i := range rows {
-		rows[i] = graph.Squeeze(graph.Slice(x, graph.AxisElem(i)), 0)
-	}
-	return attach(rows, []*graph.Node{x}, func(cotangents []*graph.Node, _ []bool) []*graph.Node {
-		for i, cotangent := range cotangents {
-			if cotangent == nil {
-				cotangents[i] = graph.ZerosLike(rows[i])
-			}
-		}
-		return []*graph.Node{graph.Stack(cotangents, 0)}
-	})
-}

@@ -23,6 +23,7 @@ const maxSkips = 20
 type Record struct {
 	// Epoch counts from 1.
 	Epoch int
+	Stage int
 	// Training is the mean over the epoch's steps.
 	Training Measures
 	// Validation is nil if the epoch was not validated.
@@ -231,7 +232,7 @@ func (r *run) count(m Measures, n int) {
 }
 
 func (r *run) endEpoch(ctx context.Context, batches int) error {
-	record, score := Record{Epoch: r.Epoch + 1, Training: r.Mean}, math.NaN()
+	record, score := Record{Epoch: r.Epoch + 1, Stage: r.Stage, Training: r.Mean}, math.NaN()
 	switch {
 	case r.job.Validation == nil && batches > 1 && r.Counted > 0:
 		score = r.Mean.Score

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/spf13/cobra"
+
+	"github.com/odelab/odelab/internal/figures"
+	"github.com/odelab/odelab/latent"
+	"github.com/odelab/odelab/latent/lab"
+	"github.com/odelab/odelab/sciml/train"
+)
+
+type labFlags struct {
+	recipe lab.Recipe
+	iters  int
+	seed   uint64
+	out    string
+}
+
+type labResult struct {
+	lab.Scores
+	Steps   int     `json:"steps"`
+	Backend string  `json:"backend"`
+	Seconds float64 `json:"seconds"`
+}
+
+func (r labResult) String() string {
+	return fmt.Sprintf("%v\n%d steps in %.1f s on %s", r.Scores, r.Steps, r.Seconds, r.Backend)
+}
+
+func newLabCommand() *cobra.Command {
+	var flags labFlags
+	cmd := &cobra.Command{
+		Use:   "lab",
+		Short: "Run the latent ODE lab on spirals, without Jupyter",
+		Long: `Trains a latent ODE on noisy windows of two spirals, measures it on fresh ones, and writes the figures.
+
+Ctrl-C reports on the best weights so far, and the same command then resumes the run.`,
+		Example: `  odelab lab                  # the lab's own model
+  odelab lab --recipe best    # an ODE-RNN that extrapolates well
+  odelab lab --iters 100 --seed 1 --out figures --json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return runLab(cmd, flags) },
+	}
+	addChoiceFlag(cmd, &flags.recipe, "recipe", "lab", map[string]lab.Recipe{"lab": lab.Original, "best": lab.Best}, "the model and its training")
+	cmd.Flags().IntVar(&flags.iters, "iters", 0, fmt.Sprintf("passes over the data (default %d; %d for the best recipe)", lab.Iterations, lab.BestEpochs))
+	cmd.Flags().Uint64Var(&flags.seed, "seed", 0, "seed of the data, the weights and the draws")
+	cmd.Flags().StringVar(&flags.out, "out", filepath.Join("out", "lab"), "folder for the figures")
+	addJSONFlag(cmd)
+	return cmd
+}
+
+func runLab(cmd *cobra.Command, flags labFlags) error {
+	if cmd.Flags().Changed("iters") && flags.iters < 1 {
+		return usageErrorf("--iters must be at least 1")
+	}
+	start := time.Now()
+	if err := os.MkdirAll(flags.out, 0o750); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	choice, err := chooseBackend(cmd)
+	if err != nil {
+		return err
+	}
+	m, job := flags.recipe.Setup(flags.iters, flags.seed)
+	fingerprint, err := job.Fingerprint(choice.Backend)
+	if err != nil {
+		return err
+	}
+	job.Checkpoint, job.OnProgress = filepath.Join(flags.out, fingerprint[:12]+".checkpoint"), train.Printer(cmd.ErrOrStderr())
+	store := model.NewStore()
+	trained, err := train.Run(cmd.Context(), choice.Backend, store, job)
+	if err != nil && (!errors.Is(err, context.Canceled) || len(trained.History) == 0) {
+		return err
+	}
+
+	ctx := context.WithoutCancel(cmd.Context())
+	scores, err := lab.Score(ctx, choice.Backend, store, m, trained, flags.seed)
+	if err != nil {
+		return err
+	}
+	if err := figures.Lab(ctx, flags.out, latent.NewPredictor(choice.Backend, store, m), trained, flags.seed); err != nil {
+		return err
+	}
+	cmd.PrintErrln("figures:", flags.out)
+	return printResult(cmd, labResult{scores, trained.Steps, choice.Name, time.Since(start).Seconds()})
+}
