@@ -76,7 +76,11 @@ func (ip interpolant) at(offsets *Node) *Node {
 	if ip.table == nil {
 		return BroadcastToDims(ip.terms, offsets.Shape().Dim(0), offsets.Shape().Dim(1), ip.terms.Shape().Dim(2))
 	}
-	return Einsum("gks,gsm->gkm", ip.weights(offsets), ip.terms)
+	weights := ip.weights(offsets)
+	if offsets.Shape().Dim(1) == 1 { // Many tiny matrix products are slower than this.
+		return ReduceAndKeep(Mul(Reshape(weights, offsets.Shape().Dim(0), -1, 1), ip.terms), ReduceSum, 1)
+	}
+	return Einsum("gks,gsm->gkm", weights, ip.terms)
 }
 
 // pull is the transpose of at: it turns cotangents of the solution at those offsets into cotangents of the terms.

@@ -28,42 +28,50 @@ func newOutputs(offsets, rows, cursor *Node) *outputs {
 	return &outputs{offsets.Shape().Dim(1), Concatenate([]*Node{edge(-1), offsets, edge(1)}, 1), rows, cursor}
 }
 
-// blockSize is how many outputs one turn handles. Groups that step alone fill less of a block.
-func (o *outputs) blockSize(ip interpolant) int {
+// pass is a way to walk the outputs: size at a time, for as long as some group has at least atLeast that are due.
+type pass struct{ size, atLeast int }
+
+func (o *outputs) passes(ip interpolant) []pass {
 	switch {
 	case ip.table == nil:
-		return 1
+		return []pass{{1, 1}}
 	case o.cursor.Shape().Dim(0) == 1:
-		return min(o.count, 16)
+		return []pass{{min(o.count, 16), 1}}
+	case o.count <= 4:
+		return []pass{{1, 1}}
 	}
-	return min(o.count, 8)
+	// A block is computed for every group, so it pays only where a step holds several outputs.
+	return []pass{{8, 3}, {1, 1}}
 }
 
 // walk moves the cursor, forward for sign 1 or backward for -1, over the outputs whose offsets are due. It calls
-// visit on each block, with its offsets, [groups, block], and its row indices, [groups, block, 1].
-func (o *outputs) walk(sign, block int, isDue func(offsets *Node) *Node, v **Node, visit func(offsets, rows *Node)) {
-	// ahead returns the next n columns of o.offsets.
-	ahead := func(n int) *Node {
-		steps := Iota(o.cursor.Graph(), shapes.Make(dtypes.Int32, 1, n), 1)
+// visit, which assigns to v, on each block: with its offsets, [groups, size], and its row indices, [groups, size, 1].
+func (o *outputs) walk(sign int, passes []pass, isDue func(offsets *Node) *Node, v **Node, visit func(offsets, rows *Node)) {
+	// column returns the column of o.offsets that lies so many outputs beyond the next.
+	column := func(beyond *Node) *Node {
 		if sign < 0 {
-			return MaxScalar(Sub(o.cursor, steps), 0)
+			return MaxScalar(Sub(o.cursor, beyond), 0)
 		}
-		return MinScalar(Add(o.cursor, AddScalar(steps, 1)), o.count+1)
+		return MinScalar(Add(o.cursor, AddScalar(beyond, 1)), o.count+1)
 	}
-	loop.While(loop.Vars{&o.cursor, v}, func() *Node { return LogicalAny(isDue(pick(o.offsets, ahead(1)))) }, func() {
-		columns := ahead(block)
-		offsets := pick(o.offsets, columns)
-		due := isDue(offsets)
-		spare := int32Of(due, o.rows.Shape().Dim(0)-1)
-		visit(offsets, InsertAxes(Where(due, flatIndex(SubScalar(columns, 1), o.count), spare), -1))
-		o.cursor = Add(o.cursor, MulScalar(countTrue(due), sign))
-	})
+	for _, p := range passes {
+		loop.While(loop.Vars{&o.cursor, v}, func() *Node {
+			return LogicalAny(isDue(pick(o.offsets, column(int32Of(o.cursor, p.atLeast-1)))))
+		}, func() {
+			columns := column(Iota(o.cursor.Graph(), shapes.Make(dtypes.Int32, 1, p.size), 1))
+			offsets := pick(o.offsets, columns)
+			due := isDue(offsets)
+			spare := int32Of(due, o.rows.Shape().Dim(0)-1)
+			visit(offsets, InsertAxes(Where(due, flatIndex(SubScalar(columns, 1), o.count), spare), -1))
+			o.cursor = Add(o.cursor, MulScalar(countTrue(due), sign))
+		})
+	}
 }
 
 // write evaluates ip at the outputs up to and including the offset reach.
 func (o *outputs) write(ip interpolant, reach *Node) {
 	isDue := func(offsets *Node) *Node { return LessOrEqual(offsets, reach) }
-	o.walk(1, o.blockSize(ip), isDue, &o.rows, func(offsets, rows *Node) {
+	o.walk(1, o.passes(ip), isDue, &o.rows, func(offsets, rows *Node) {
 		o.rows = ScatterSum(o.rows, rows, ip.at(offsets), false, false)
 	})
 }
@@ -73,7 +81,7 @@ func (o *outputs) write(ip interpolant, reach *Node) {
 func (o *outputs) pull(ip interpolant, from *Node) *Node {
 	sum := ZerosLike(ip.terms)
 	isDue := func(offsets *Node) *Node { return GreaterThan(offsets, from) }
-	o.walk(-1, o.blockSize(ip), isDue, &sum, func(offsets, rows *Node) {
+	o.walk(-1, o.passes(ip), isDue, &sum, func(offsets, rows *Node) {
 		sum = Add(sum, ip.pull(offsets, Gather(o.rows, rows)))
 	})
 	return sum

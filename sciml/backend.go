@@ -75,6 +75,10 @@ func (m machine) choose() (choice Choice, err error) {
 		}
 		config = withoutTF32(config)
 	}
+	if config == gobackend.BackendName {
+		// Handing a loop's small operations to other cores costs more than it gains; large ones still use them all.
+		config += ":ops_sequential"
+	}
 	backend, err := m.open(config)
 	if err != nil {
 		if isXLA {

@@ -17,13 +17,13 @@ func TestChoiceFollowsTheOrder(t *testing.T) {
 		config, name string
 		hint         bool
 	}{
-		{"go", true, []string{"cuda"}, "go", "go", false},
+		{"go", true, []string{"cuda"}, "go:ops_sequential", "go", false},
 		{"go:parallelism=1", false, []string{"cpu"}, "go:parallelism=1", "go", true},
 		{"", true, []string{"cpu", "cuda"}, "xla:cuda,tf32=false", "xla:cuda", false},
 		{"", false, []string{"rocm"}, "xla:rocm,tf32=false", "xla:rocm", false},
-		{"", true, []string{"cpu"}, "go", "go", false},
+		{"", true, []string{"cpu"}, "go:ops_sequential", "go", false},
 		{"", false, []string{"cpu"}, "xla:cpu,tf32=false", "xla:cpu", false},
-		{"", false, nil, "go", "go", true},
+		{"", false, nil, "go:ops_sequential", "go", true},
 		{"xla", true, nil, "xla:,tf32=false", "xla", false},
 		{"stablehlo:cuda,preallocate", true, nil, "stablehlo:cuda,preallocate,tf32=false", "stablehlo:cuda", false},
 		{"xla:/tf32/plugin.so", true, nil, "xla:/tf32/plugin.so,tf32=false", "xla:/tf32/plugin.so", false},
