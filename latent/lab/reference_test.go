@@ -26,7 +26,7 @@ var layers = map[string]string{
 	"d0": "/decoder/0", "d1": "/decoder/1",
 }
 
-// state is a moment of the lab in PyTorch, as bench/lab_torch.py saves it: data, weights and noise, with the loss
+// state is a moment of the lab in PyTorch: its data, weights and noise, with the loss
 // and the gradient that torchdiffeq gives in float64 at a tolerance of 1e-9.
 type state struct {
 	arrays map[string]*tensors.Tensor
