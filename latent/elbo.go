@@ -2,7 +2,9 @@ package latent
 
 import (
 	"cmp"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
@@ -74,8 +76,8 @@ func (m Model) LossWithNoise(scope *model.Scope, batch series.Batch, step train.
 		weighted := MulScalar(ReduceMean(d.apart(parts["labels"]), 0), cmp.Or(o.LabelWeight, 1))
 		terms.Loss, terms.Score = Add(terms.Loss, weighted), Add(terms.Score, weighted)
 	}
-	for name, part := range parts {
-		parts[name] = ReduceMean(d.apart(part), 0)
+	for _, name := range slices.Sorted(maps.Keys(parts)) { // In a fixed order, so that a job has one fingerprint.
+		parts[name] = ReduceMean(d.apart(parts[name]), 0)
 	}
 	return terms
 }

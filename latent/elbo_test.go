@@ -126,6 +126,22 @@ func TestFailedSolveIsAnError(t *testing.T) {
 	}
 }
 
+func TestOneModelHasOneFingerprint(t *testing.T) {
+	data := []series.Series{oneVariable([]float64{0, 1}, 1, 2)}
+	job := train.Job{Loss: small(odernn.Read).Loss(latent.Objective{Draws: 2}), Data: data, Options: train.Options{Epochs: 1}}
+	seen := map[string]bool{}
+	for range 30 {
+		fingerprint, err := job.Fingerprint(testbackend.Get(t))
+		if err != nil {
+			t.Fatal(err)
+		}
+		seen[fingerprint] = true
+	}
+	if len(seen) != 1 {
+		t.Errorf("got %d fingerprints", len(seen))
+	}
+}
+
 func TestHiding(t *testing.T) {
 	got := evaluate(t, func(scope *model.Scope, g *Graph) []*Node {
 		batch := series.Batch{Times: Const(g, [][]float64{{0, 1, 3, 4}}), Values: BroadcastToDims(Const(g, float32(1)), 20_000, 4, 1)}

@@ -18,14 +18,15 @@ func OnWholeWindows(result train.Result) train.Result {
 	return result
 }
 
-// FinalLoss is the median training loss of a run's last 100 epochs on whole windows. A constant learning rate makes
-// single ones spike.
+// FinalLoss is the median training loss of a run's last 100 epochs, of those on whole windows. A constant learning
+// rate makes single ones spike.
 func FinalLoss(result train.Result) float64 {
+	result.History = result.History[max(0, len(result.History)-100):]
 	_, losses := OnWholeWindows(result).Curve()
 	if len(losses) == 0 {
 		return math.NaN()
 	}
-	last := slices.Sorted(slices.Values(losses[max(0, len(losses)-100):]))
+	last := slices.Sorted(slices.Values(losses))
 	return (last[(len(last)-1)/2] + last[len(last)/2]) / 2
 }
 
