@@ -97,6 +97,22 @@ func TestFixedStepBlowUpSparesTheOthers(t *testing.T) {
 	near(t, "∂/∂k", got.gradients[0], 1e-8, 1./81)
 }
 
+func TestFewFixedStepsReportFailuresToo(t *testing.T) {
+	solve := func(times ...float64) outcome {
+		return run(t, func(g *Graph) (*ode.Solution, []*Node) {
+			return ode.Solve(square, Const(g, 1e100), Const(g, times), ode.Options{Method: ode.Euler, Steps: 1}), nil
+		})
+	}
+	got := solve(1, 2, 3, 4)
+	if failure := got.failsWith(t, ode.NonFinite); failure.Time != 2 || failure.Accepted != 1 {
+		t.Error(failure)
+	}
+	near(t, "y", got.y, 1e-15, 1e100, 1e200, nan, nan)
+	got = solve(0, 0, -1, 0)
+	got.failsWith(t, ode.BadTimes)
+	near(t, "y", got.y, 0, nan, nan, nan, nan)
+}
+
 func TestTrialStepOutsideTheDomain(t *testing.T) {
 	for _, c := range []struct {
 		options   ode.Options

@@ -132,7 +132,8 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 		"joint": {Joint: true}, "joint adjoint": {Joint: true, Gradient: ode.Adjoint},
 		"few checkpoints": {Checkpoints: loop.MinCheckpoints, Method: ode.Tsit5, Control: ode.PID{P: 0.4, I: 0.3, D: 0.1}},
 		"Dop853":          {Method: ode.Dop853}, "step size": {Method: ode.RK4, StepSize: 0.011},
-		"step count": {Method: ode.RK38, Steps: 20}, "step times": {StepTimes: []float64{-0.4, 0.7}},
+		"step count": {Method: ode.RK38, Steps: 20}, "joint step count": {Steps: 3, Joint: true},
+		"step times": {StepTimes: []float64{-0.4, 0.7}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			options.RelTol, options.AbsTol = 1e-11, 1e-11

@@ -184,9 +184,12 @@ func (p *problem) flatSlope(slope *Node) *Node {
 func (p *problem) solve() *Solution {
 	s := &Solution{problem: p}
 	var ys, reached *Node
-	if p.Event != nil {
+	switch {
+	case p.Event != nil:
 		ys, reached = p.solveToEvent(s)
-	} else {
+	case p.isScan():
+		ys, reached = p.scan(&s.report)
+	default:
 		ys, reached = p.integrate(&s.report)
 	}
 	count := p.times.Shape().Dim(1)

@@ -55,7 +55,7 @@ func TestTimesOutOfOrder(t *testing.T) {
 }
 
 func TestOneTimeWithAStart(t *testing.T) {
-	for _, options := range []ode.Options{tight, {Steps: 20}} {
+	for _, options := range []ode.Options{tight, {Steps: 20}, {Method: ode.Dop853, Steps: 2}} {
 		got := run(t, func(g *Graph) (*ode.Solution, []*Node) {
 			options.Start = Const(g, 0.0)
 			return ode.Solve(decay, Const(g, 1.0), vector(g, 1), options), nil

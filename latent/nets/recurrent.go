@@ -20,8 +20,8 @@ func TanhCell(scope *model.Scope, state, input *graph.Node) *graph.Node {
 // GRUCell is PyTorch's gated recurrent unit, with its two sets of biases.
 func GRUCell(scope *model.Scope, state, input *graph.Node) *graph.Node {
 	hidden := state.Shape().Dim(-1)
-	fromInput := graph.Split(dense(scope.In("input"), input, 3*hidden, Linear, hidden), -1, 3)
-	fromState := graph.Split(dense(scope.In("state"), state, 3*hidden, Linear, hidden), -1, 3)
+	fromInput := loop.Split(dense(scope.In("input"), input, 3*hidden, Linear, hidden), -1, 3)
+	fromState := loop.Split(dense(scope.In("state"), state, 3*hidden, Linear, hidden), -1, 3)
 	reset := activation.Apply(activation.TypeSigmoid, graph.Add(fromInput[0], fromState[0]))
 	update := activation.Apply(activation.TypeSigmoid, graph.Add(fromInput[1], fromState[1]))
 	candidate := activation.Apply(activation.TypeTanh, graph.Add(fromInput[2], graph.Mul(reset, fromState[2])))

@@ -125,4 +125,3 @@ func leaves(nodes []*graph.Node) []*graph.Node {
 	}
 	return fresh
 }
-

@@ -6,10 +6,10 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 )
 
-const maxUnrolledNodes = 4000
+const maxUnrolledNodes = 16_000
 
 // isFasterUnrolled reports whether to write a scan out step by step, given the nodes of one step. The Go backend
-// compiles a few thousand nodes in milliseconds, and the gradient then reuses each step's activations instead of
+// compiles that many nodes in under a second, and the gradient then reuses each step's activations instead of
 // computing them again. On a long chain of constants, though, its compiler takes exponential time.
 func isFasterUnrolled(inputs, step []*graph.Node) bool {
 	return isGoBackend(inputs[0].Graph()) && inputs[0].Shape().Dim(0)*len(step) <= maxUnrolledNodes &&
@@ -36,19 +36,24 @@ func unroll(carry, inputs []*graph.Node, body Body) (last, outputs []*graph.Node
 	return carry, outputs
 }
 
-// unstack splits x along its first axis. The gradient of each slice would fill a tensor as large as x, so one
-// gradient stacks them all instead.
 func unstack(x *graph.Node) []*graph.Node {
-	rows := make([]*graph.Node, x.Shape().Dim(0))
-	for i := range rows {
-		rows[i] = graph.Squeeze(graph.Slice(x, graph.AxisElem(i)), 0)
+	rows := Split(x, 0, x.Shape().Dim(0))
+	for i, row := range rows {
+		rows[i] = graph.Squeeze(row, 0)
 	}
-	return attach(rows, []*graph.Node{x}, func(cotangents []*graph.Node, _ []bool) []*graph.Node {
+	return rows
+}
+
+// Split is [graph.Split] with a cheaper gradient: one concatenation, where that fills a tensor as large as x for
+// each part.
+func Split(x *graph.Node, axis, count int) []*graph.Node {
+	parts := graph.Split(x, axis, count)
+	return attach(parts, []*graph.Node{x}, func(cotangents []*graph.Node, _ []bool) []*graph.Node {
 		for i, cotangent := range cotangents {
 			if cotangent == nil {
-				cotangents[i] = graph.ZerosLike(rows[i])
+				cotangents[i] = graph.ZerosLike(parts[i])
 			}
 		}
-		return []*graph.Node{graph.Stack(cotangents, 0)}
+		return []*graph.Node{graph.Concatenate(cotangents, axis)}
 	})
 }
