@@ -18,7 +18,7 @@ JUPYTER = scripts/with-jupyter.sh
 RUN_NOTEBOOK = $(JUPYTER) python scripts/run_notebook.py
 COURSE = go run ./internal/cmd/course
 
-.PHONY: help lab jupyter test build lint vet cross dist notebooks rerun exercises check-exercises bundle grade
+.PHONY: help lab jupyter test build lint vet cross dist notebooks rerun exercises check-exercises bundle grade results
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
@@ -55,6 +55,9 @@ notebooks: ## Run lessons and solutions at a reduced budget, into out/ (NOTEBOOK
 rerun: ## Run lessons and solutions in place at full budget, to commit them (NOTEBOOKS=FILE for one)
 	$(if $(strip $(NOTEBOOKS)),,$(error there are no notebooks to run))
 	@set -e; for n in $(NOTEBOOKS); do ODELAB_QUICK=0 $(RUN_NOTEBOOK) $$n $$n; done
+
+results: build ## Train MoNODE's models and rewrite the tables of docs/monode.md; resumes (JOBS=2 runs at a time)
+	@scripts/monode-results.sh $(JOBS)
 
 exercises: ## Generate notebooks/exercises from notebooks/solutions
 	@$(COURSE) generate

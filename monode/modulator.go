@@ -6,7 +6,6 @@ import (
 	"github.com/gomlx/gomlx/support/exceptions"
 
 	"github.com/odelab/odelab/latent"
-	"github.com/odelab/odelab/latent/nets"
 	"github.com/odelab/odelab/sciml/series"
 )
 
@@ -15,9 +14,6 @@ type Sizes struct {
 	// Dynamics is the size of d, which goes into the field, and Static that of s, which goes into the decoder.
 	Dynamics, Static int
 }
-
-// Embedding maps each series of a batch to a vector: [batch, outputs].
-type Embedding func(scope *model.Scope, batch series.Batch, outputs int) *Node
 
 // Modulator returns the value for [latent.Model.Modulator] that takes s, then d, from one embedding.
 // If both sizes are zero it is nil, and the model is the plain one.
@@ -39,14 +35,6 @@ func Modulator(sizes Sizes, embed Embedding) latent.Modulator {
 			context.Dynamics = columnsFrom(both, sizes.Static)
 		}
 		return context
-	}
-}
-
-// Embed makes an embedding of a reader, whose result and the covariates go through head. With [latent.GRU] or
-// [latent.ODERNN.Read] it takes series at irregular times and with missing values.
-func Embed(read latent.Reader, head nets.Network) Embedding {
-	return func(scope *model.Scope, batch series.Batch, outputs int) *Node {
-		return head(scope.In("head"), nets.Beside(read(scope.In("reader"), batch), batch.Covariates), outputs)
 	}
 }
 

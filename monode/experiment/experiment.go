@@ -1,0 +1,134 @@
+// Package experiment runs the experiments of the MoNODE paper: five data sets, four families, and two recipes.
+//
+// [New] gives the data, the model and its training job. After [train.Run], a [Trained] experiment forecasts and scores.
+// A forecast sees only the first [Settings.Prefix] frames of a series, whether the model is modulated or plain.
+package experiment
+
+import (
+	"cmp"
+	"math/rand/v2"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/model"
+
+	"github.com/odelab/odelab/latent"
+	"github.com/odelab/odelab/monode"
+	"github.com/odelab/odelab/sciml/datasets"
+	"github.com/odelab/odelab/sciml/series"
+	"github.com/odelab/odelab/sciml/train"
+)
+
+// Experiment is a model, with the data and the job to train it.
+type Experiment struct {
+	// Settings have their defaults filled in.
+	Settings Settings
+	Data     Data
+	// Model and Job work on values divided by Unit. A validation's Score is the MSE over the training length, in the
+	// data's own units, and chooses the weights that are kept.
+	Model latent.Model
+	Job   train.Job
+	Unit  float64
+}
+
+// plan is what a recipe decides.
+type plan struct {
+	// model is first-order; New applies the family.
+	model      latent.Model
+	options    train.Options
+	curriculum monode.Curriculum
+	unit       float64
+	// lateDraws is the number of draws of z₀ in the second half of the epochs. The first half has one.
+	lateDraws int
+	// seesAll lets the networks read whole training series, and not only their prefix.
+	seesAll bool
+}
+
+// New loads the data and sets up an experiment. It trains nothing.
+func New(s Settings) (Experiment, error) {
+	s.Family, s.Recipe = cmp.Or(s.Family, NODE), cmp.Or(s.Recipe, Best)
+	if err := s.validate(); err != nil {
+		return Experiment{}, err
+	}
+	data, err := load(s.Data)
+	if err != nil {
+		return Experiment{}, err
+	}
+	s.Prefix = cmp.Or(s.Prefix, data.DefaultPrefix)
+	p := map[Recipe]func(Settings) plan{Best: bestPlan, Paper: paperPlan}[s.Recipe](s)
+	if s.Family == SONODE {
+		p.model.LatentDim, p.lateDraws = 2*data.Train[0].Dim(), 1
+	}
+	s.Epochs = cmp.Or(s.Epochs, p.options.Epochs)
+	e := Experiment{Settings: s, Data: data, Model: families[s.Family](p.model), Unit: cmp.Or(p.unit, 1)}
+	e.Job = e.job(p)
+	return e, nil
+}
+
+func (e Experiment) job(p plan) train.Job {
+	const validations = 60
+	epochs := e.Settings.Epochs
+	job := train.Job{
+		Loss: e.loss(p), Options: p.options,
+		Data:       firstFrames(e.Data.Train, e.Data.Length, e.Unit),
+		Validation: firstFrames(e.Data.Validation, e.Data.Length, e.Unit),
+	}
+	job.Epochs, job.Seed, job.ValidateEvery = epochs, e.Settings.Seed, cmp.Or(job.ValidateEvery, max(1, epochs/validations))
+	job = p.curriculum.Apply(job)
+	if crops := job.Curriculum; p.lateDraws > 1 {
+		job.Curriculum = func(index int, random *rand.Rand) train.Epoch {
+			epoch := crops(index, random)
+			epoch.Stage = 2 * index / epochs
+			return epoch
+		}
+	}
+	return job
+}
+
+// loss is the negative ELBO in training, and in a validation the mean squared error from the posterior's mean.
+func (e Experiment) loss(p plan) train.Loss {
+	m := e.Model
+	m.Solver.Joint = true
+	if m.Solver.StepSize == datasets.FrameStep {
+		m.Solver.StepSize, m.Solver.Steps = 0, 1 // The same steps, with nothing to interpolate.
+	}
+	scored := m
+	scored.Likelihood = squaredError{m.Likelihood}
+	prefix := func(_ *model.Scope, batch series.Batch) series.Batch { return batch.First(e.Settings.Prefix) }
+
+	return func(scope *model.Scope, batch series.Batch, step train.Step) train.Terms {
+		g, objective := batch.Values.Graph(), latent.Objective{Hide: prefix}
+		if !scope.IsTraining(g) {
+			noNoise := Zeros(g, shapes.Make(dtypes.Float32, 1, batch.Size(), m.LatentDim))
+			terms := scored.LossWithNoise(scope, batch, step, objective, noNoise)
+			values := batch.Values.Shape().Size() / batch.Size()
+			return train.Terms{Loss: MulScalar(terms.Parts["nll"], e.Unit*e.Unit/float64(values)), Solves: terms.Solves}
+		}
+		if p.seesAll {
+			objective.Hide = nil
+		}
+		if step.Stage > 0 {
+			objective.Draws = p.lateDraws
+		}
+		return m.Loss(objective)(scope, batch, step)
+	}
+}
+
+// squaredError scores a value by its squared distance from a likelihood's mean.
+type squaredError struct{ latent.Likelihood }
+
+func (l squaredError) LogProb(scope *model.Scope, output, values *Node) *Node {
+	mean, _ := l.Moments(scope, output)
+	return Neg(Square(Sub(mean, values)))
+}
+
+// ValidationCurve returns the epochs of a run of [Experiment.Job] that were validated, and the MSE of each.
+func ValidationCurve(history train.Result) (epochs, mse []float64) {
+	for _, record := range history.History {
+		if record.Validation != nil {
+			epochs, mse = append(epochs, float64(record.Epoch)), append(mse, record.Validation.Score)
+		}
+	}
+	return epochs, mse
+}
