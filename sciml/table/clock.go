@@ -182,3 +182,30 @@ func (c Clock) format(t float64, dateOnly bool) string {
 func (c Clock) Time(t float64) time.Time {
 	return time.UnixMicro(int64(math.Round(t * 1e6))).In(time.FixedZone("", c.Offset))
 }
+
+// FormatSpan writes a length of time to three digits: a number, or with dates a duration such as 1.5d.
+func (c Clock) FormatSpan(span float64) string {
+	unit := ""
+	if c.Dates {
+		unit = "s"
+		for _, larger := range []string{"min", "h", "d"} {
+			if math.Abs(span) >= unitSeconds[larger] {
+				unit = larger
+			}
+		}
+		span /= unitSeconds[unit]
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(span, 'g', 3, 64), 64) // It was just formatted.
+	return formatNumber(rounded) + unit
+}
+
+// AddSpan adds in decimals, so that 0.2 after 0.1 is written as 0.3.
+func AddSpan(t, span float64) float64 {
+	sum := t + span
+	if sum == math.Trunc(sum) || math.IsNaN(sum) {
+		return sum
+	}
+	exact := decimalOf(t)
+	sum, _ = exact.Add(exact, decimalOf(span)).Float64()
+	return sum
+}
