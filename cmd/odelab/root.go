@@ -20,13 +20,22 @@ GOMLX_BACKEND (go, xla:cpu, xla:cuda) overrides that choice.
 
 Exit codes: 0 success, 1 failure, 2 a mistake in the command line, 130 interrupted.`,
 		Example: `  odelab lab                        # train a latent ODE on spirals, and draw it
+  odelab monode --data sinusoid     # train and score a modulated neural ODE
+  odelab fit my.csv --out my.model  # fit your own series; then predict, eval or plot
   odelab version                    # the version, and the backend that would be used
+  odelab setup data physionet       # download the ICU stays, for "odelab physionet"
   odelab setup xla                  # download XLA's plugins, for a GPU
   source <(odelab completion bash)  # complete commands and flags in this shell`,
 		Version: version,
 	}
 	root.AddCommand(
+		newEvalCommand(),
+		newFitCommand(),
 		newLabCommand(),
+		newMonodeCommand(),
+		newPhysioNetCommand(),
+		newPlotCommand(),
+		newPredictCommand(),
 		newSetupCommand(),
 		newVersionCommand(),
 	)
