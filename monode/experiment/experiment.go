@@ -55,6 +55,10 @@ func New(s Settings) (Experiment, error) {
 	if err != nil {
 		return Experiment{}, err
 	}
+	return build(s, data), nil
+}
+
+func build(s Settings, data Data) Experiment {
 	s.Prefix = cmp.Or(s.Prefix, data.DefaultPrefix)
 	p := map[Recipe]func(Settings) plan{Best: bestPlan, Paper: paperPlan}[s.Recipe](s)
 	if s.Family == SONODE {
@@ -63,7 +67,7 @@ func New(s Settings) (Experiment, error) {
 	s.Epochs = cmp.Or(s.Epochs, p.options.Epochs)
 	e := Experiment{Settings: s, Data: data, Model: families[s.Family](p.model), Unit: cmp.Or(p.unit, 1)}
 	e.Job = e.job(p)
-	return e, nil
+	return e
 }
 
 func (e Experiment) job(p plan) train.Job {
