@@ -42,17 +42,9 @@ func LoadPhysioNet(set PhysioNetSet) ([]series.Series, error) { return set.load(
 // of unit are four more variables, observed at time 0.
 func LoadPhysioNetRaw(set PhysioNetSet) ([]series.Series, error) { return set.load((*stayRecord).raw) }
 
-// Validate returns an error unless s is one of the sets.
-func (s PhysioNetSet) Validate() error {
-	if s != SetA && s != SetB {
-		return fmt.Errorf("there is no PhysioNet set %q; choose %s or %s", s, SetA, SetB)
-	}
-	return nil
-}
-
 func (s PhysioNetSet) load(view stayView) ([]series.Series, error) {
-	if err := s.Validate(); err != nil {
-		return nil, err
+	if s != SetA && s != SetB {
+		return nil, fmt.Errorf("there is no PhysioNet set %q; choose %s or %s", s, SetA, SetB)
 	}
 	return loadFrom(PhysioNet, func(dir string) ([]series.Series, error) { return s.readAs(dir, view) })
 }
