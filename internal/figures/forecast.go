@@ -42,7 +42,8 @@ func Forecast(
 			if panels == nil {
 				legend = []string{"90% interval", "mean", "observed"}
 			}
-			panels = append(panels, plots.New(fmt.Sprintf("series %.30s", p.ID), label, fmt.Sprintf("%.20s", layout.Variables[v])).
+			title, name := fmt.Sprintf("series %.30s", p.ID), fmt.Sprintf("%.20s", layout.Variables[v])
+			panels = append(panels, plots.New(title, label, name).
 				Band(legend[0], place(p.Times), latent.Column(p.Lower, v), latent.Column(p.Upper, v), plots.Blue).
 				Line(legend[1], place(p.Times), latent.Column(p.Mean, v), plots.Blue).
 				Points(legend[2], place(shown.Times), shown.Column(v), plots.Black))

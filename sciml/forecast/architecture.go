@@ -40,6 +40,9 @@ type architecture struct {
 // maxWidth bounds every size of an architecture.
 const maxWidth = 1024
 
+// minSwings is the fewest swings in a window that count as cycles.
+const minSwings = 5
+
 func defaultArchitecture(variables int, swings float64, o Options) architecture {
 	a := architecture{
 		Latent: min(8+2*variables, 32), Reader: min(32+16*(variables/4), 64),
@@ -48,7 +51,7 @@ func defaultArchitecture(variables int, swings float64, o Options) architecture 
 	}
 	// A field that starts at rest is slow to discover a cycle, so z starts out turning at about the data's pace.
 	a.Rates = make([]float64, a.Latent/2)
-	if swings > 5 {
+	if swings > minSwings {
 		pace := min(swings, 16) * math.Pi / 2
 		for i := 1; i < len(a.Rates); i++ {
 			a.Rates[i] = snap(pace * (0.4 + 0.9*float64(i)/float64(len(a.Rates)-1)))

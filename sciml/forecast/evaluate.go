@@ -65,7 +65,7 @@ func (m *Model) Evaluate(ctx context.Context, set []series.Series) (Evaluation, 
 		}
 		return e, nil
 	}
-	return Evaluation{}, fmt.Errorf("%w: no series has observations at two different times, so none can be hidden", ErrData)
+	return Evaluation{}, fmt.Errorf("%w: no series has two different times, so nothing can be hidden", ErrData)
 }
 
 func (e Evaluation) isEmpty() bool { return e.Interpolation == nil && e.Forecast == nil }

@@ -151,7 +151,9 @@ func defaultSteps(set []series.Series) int {
 }
 
 // train runs the training loop, whose epochs are here rounds of equal size, whatever the size of the data.
-func (d *description) train(ctx context.Context, backend compute.Backend, parts split, o Options) (modelfile.Weights, error) {
+func (d *description) train(
+	ctx context.Context, backend compute.Backend, parts split, o Options,
+) (modelfile.Weights, error) {
 	training := d.Windows.feed(parts.training, o.Seed)
 	if !slices.ContainsFunc(training.pool, func(p piece) bool { return p.end-p.start > 1 }) {
 		return nil, fmt.Errorf("%w: no window of length %g holds two observations; give a longer --window",
@@ -162,7 +164,8 @@ func (d *description) train(ctx context.Context, backend compute.Backend, parts 
 	perRound := min(ceilDiv(steps, rounds), maxRoundSteps)
 	job := train.Job{
 		Loss: d.Architecture.model().Loss(latent.Objective{
-			KLWeight: 1, Anneal: 0.3,
+			// A light KL term lets z₀ say more of a series; calibration keeps the intervals right.
+			KLWeight: 0.3, Anneal: 0.3,
 			Hide: latent.Hiding{MaxDrop: 0.5, Future: 0.7, Earliest: 0.05}.Apply,
 		}),
 		Options: train.Options{

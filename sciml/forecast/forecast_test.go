@@ -237,7 +237,8 @@ func TestResumesToTheSameResult(t *testing.T) {
 	o.OnProgress = func(p train.Progress) { steps = append(steps, p.Step) }
 	fit(t, doses(8, 5), o) // Another run neither uses the checkpoint nor removes it.
 	got := numbers(must(fit(t, data, o).Predict(t.Context(), data.Series, []float64{3})))
-	if !slices.Equal(steps, []int{1, 2, 3, 4, 5, 6, 4, 5, 6}) || !slices.Equal(got, want) || len(must(os.ReadDir(folder))) > 0 {
+	if !slices.Equal(steps, []int{1, 2, 3, 4, 5, 6, 4, 5, 6}) || !slices.Equal(got, want) ||
+		len(must(os.ReadDir(folder))) > 0 {
 		t.Errorf("took steps %v; got %v, want %v", steps, got[:2], want[:2])
 	}
 }
@@ -249,11 +250,13 @@ func TestSaveAndLoad(t *testing.T) {
 		t.Fatal(err)
 	}
 	loaded, at := must(forecast.Load(testbackend.Get(t), path)), []float64{1, 30}
-	if !reflect.DeepEqual(must(m.Predict(t.Context(), data.Series, at)), must(loaded.Predict(t.Context(), data.Series, at))) {
+	want := must(m.Predict(t.Context(), data.Series, at))
+	if !reflect.DeepEqual(want, must(loaded.Predict(t.Context(), data.Series, at))) {
 		t.Error("the loaded model predicts otherwise")
 	}
 	names, values, err := loaded.Modulators(t.Context(), data.Series)
-	if err != nil || !slices.Equal(names, []string{"d1", "d2", "s1"}) || len(values) != 8 || slices.Equal(values[0], values[1]) {
+	if err != nil || !slices.Equal(names, []string{"d1", "d2", "s1"}) || len(values) != 8 ||
+		slices.Equal(values[0], values[1]) {
 		t.Errorf("modulators %v, %v: %v", names, values, err)
 	}
 	whole := must(os.ReadFile(path))

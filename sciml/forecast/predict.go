@@ -161,7 +161,10 @@ func (m *Model) estimate(ctx context.Context, set []series.Series, queries [][]f
 		return estimates, nil
 	}
 	for i, piece := range pieces {
+		// The solve ends on whole steps: a last step that was cut short would make each answer depend on the others.
 		times[i] = append(times[i], piece.Times...)
+		step := m.d.Architecture.StepSize
+		times[i] = append(times[i], step*math.Floor(slices.Min(times[i])/step), step*math.Ceil(slices.Max(times[i])/step))
 	}
 	predictions, err := m.predictor.Predict(ctx, pieces, times, latent.Sampling{Draws: m.d.Architecture.Draws})
 	if err != nil {

@@ -65,7 +65,9 @@ func (s scale) apply(x, constant float64) (float64, error) {
 func (s scale) undo(x float64) float64 { return s.Mean + s.Std*x }
 
 // scalesOf returns the scale of each name, whose values in a series are appended by collect.
-func scalesOf(set []series.Series, names []string, collect func([]float64, series.Series, int) []float64) ([]scale, error) {
+func scalesOf(
+	set []series.Series, names []string, collect func([]float64, series.Series, int) []float64,
+) ([]scale, error) {
 	scales := make([]scale, len(names))
 	var values []float64
 	for i, name := range names {

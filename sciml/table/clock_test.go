@@ -113,3 +113,17 @@ func FuzzParseTimes(f *testing.F) {
 		}
 	})
 }
+
+func TestSpans(t *testing.T) {
+	if got := table.AddSpan(0.1, 0.2); got != 0.3 {
+		t.Errorf("0.2 after 0.1 is %v", got)
+	}
+	dates := table.Clock{Dates: true}
+	for want, got := range map[string]string{
+		"23.9": table.Clock{}.FormatSpan(23.94), "30s": dates.FormatSpan(30), "1.5d": dates.FormatSpan(36 * 3600),
+	} {
+		if got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
