@@ -3,6 +3,7 @@ package plots
 import (
 	"fmt"
 	"image/color"
+	"math"
 	"slices"
 
 	"gonum.org/v1/plot"
@@ -41,10 +42,30 @@ func drawTitle(c draw.Canvas, title string) draw.Canvas {
 	return draw.Crop(c, 0, 0, 0, -height)
 }
 
-func newAxes(xLabel, yLabel string) *plot.Plot {
+// drawAxes draws p with a label beside its y axis, smaller if it would not fit. The label is not left to gonum, which
+// takes half of its length from the top of the axis.
+func drawAxes(c draw.Canvas, p *plot.Plot, yLabel string) {
+	inner := besideLabel(c, yLabel)
+	p.Draw(inner)
+	if yLabel == "" {
+		return
+	}
+	style, area := textStyle(textSize, draw.XCenter, draw.YTop), p.DataCanvas(inner)
+	middle := area.Center().Y
+	style.Font.Size *= min(1, 2*(c.Max.Y+margin-middle)/style.Width(yLabel))
+	style.Rotation = math.Pi / 2
+	c.FillText(style, vg.Point{X: c.Min.X, Y: middle}, yLabel)
+}
+
+// besideLabel returns the canvas to the right of a y axis' label.
+func besideLabel(c draw.Canvas, yLabel string) draw.Canvas {
+	return draw.Crop(c, textStyle(textSize, 0, 0).Height(yLabel)+margin/2, 0, 0, 0)
+}
+
+func newAxes(xLabel string) *plot.Plot {
 	p := plot.New()
 	p.BackgroundColor = nil
-	p.X.Label.Text, p.Y.Label.Text = xLabel, yLabel
+	p.X.Label.Text = xLabel
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Label.TextStyle.Font = textStyle(textSize, 0, 0).Font
 		axis.Tick.Label.Font = textStyle(textSize-1, 0, 0).Font
@@ -62,7 +83,7 @@ func (f *Figure) draw(c draw.Canvas) error {
 	}
 	c = f.drawLegend(drawTitle(draw.Crop(c, margin, -margin, margin, -margin), f.title))
 	data := newPainter(f)
-	p := newAxes(f.xLabel, f.yLabel)
+	p := newAxes(f.xLabel)
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 220}, color.Gray{Y: 220}
 	p.Add(grid, data)
@@ -76,17 +97,17 @@ func (f *Figure) draw(c draw.Canvas) error {
 		p.X.Tick.Marker, grid.Vertical.Color = ticks, nil
 	}
 	if i := slices.IndexFunc(f.marks, func(m *mark) bool { return m.kind == scatter }); i >= 0 {
-		bar := newAxes("", f.marks[i].label)
+		bar := newAxes("")
 		bar.HideX()
 		bar.Add(&plotter.ColorBar{ColorMap: data.colors, Vertical: true, Colors: 48})
 		bar.Y.Tick.Marker = plot.TickerFunc(linearTicks)
-		bar.Draw(draw.Crop(c, c.Size().X-colorBarWidth+margin, 0, p.DataCanvas(c).Min.Y-c.Min.Y, 0))
+		drawAxes(draw.Crop(c, c.Size().X-colorBarWidth+margin, 0, p.DataCanvas(c).Min.Y-c.Min.Y, 0), bar, f.marks[i].label)
 		c = draw.Crop(c, 0, -colorBarWidth, 0, 0)
 	}
 	if f.equal {
-		equalize(p, c)
+		equalize(p, besideLabel(c, f.yLabel))
 	}
-	p.Draw(c)
+	drawAxes(c, p, f.yLabel)
 	return nil
 }
 

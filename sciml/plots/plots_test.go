@@ -175,3 +175,13 @@ func TestMistakesAreErrorsAndKeepTheOldFile(t *testing.T) {
 		t.Errorf("the saved figure changed (%v)", err)
 	}
 }
+
+func TestLongLabelLeavesTheAxisItsHeight(t *testing.T) {
+	height := func(yLabel string) int {
+		box, _ := find(decode(t, New("title", "x", yLabel).Line("", nil, []float64{0, 1})), Blue)
+		return box.Dy()
+	}
+	if short, long := height("y"), height(strings.Repeat("a long label ", 8)); long != short {
+		t.Errorf("the line is %d pixels high beside a short label, and %d beside a long one", short, long)
+	}
+}
