@@ -2,6 +2,7 @@ package latent
 
 import (
 	"cmp"
+	"reflect"
 
 	"github.com/gomlx/compute/dtypes"
 	. "github.com/gomlx/gomlx/core/graph"
@@ -67,8 +68,8 @@ func (o ODERNN) scan(scope *model.Scope, batch series.Batch, gaps *Node, inOrder
 // cross carries state, [batch, hidden], over gap, [batch, 1], which is negative backward in time.
 func (o ODERNN) cross(field ode.Field, state, gap *Node) *Node {
 	solver := o.Solver
-	if solver.Method == nil && solver.RelTol == 0 && solver.StepSize == 0 {
-		solver.Method, solver.Steps = ode.Heun, cmp.Or(solver.Steps, 1)
+	if reflect.ValueOf(solver).IsZero() {
+		solver = ode.Options{Method: ode.Heun, Steps: 1}
 	}
 	if solver.Steps == 0 {
 		solver.Start = ScalarZero(gap.Graph(), dtypes.Float32)

@@ -28,6 +28,10 @@ type Predictor struct {
 	execs   map[task]*series.Exec
 }
 
+// ErrNotFinite means that a result was NaN or infinite, though the latent solve did not fail.
+var ErrNotFinite = errors.New("the result is not finite: its values or its time gaps are far outside " +
+	"what the model was trained on, or the encoder's own solve failed")
+
 // task is one of a Predictor's graphs.
 type task struct {
 	kind taskKind
@@ -199,7 +203,15 @@ func (p *Predictor) run(ctx context.Context, t task, set []series.Series, querie
 		})
 	}
 	const rows, drawnRows = 128, 512
-	return p.execs[t].Map(ctx, set, queries, max(1, min(rows, drawnRows/max(1, t.Draws))), t.Seed)
+	results, err := p.execs[t].Map(ctx, set, queries, max(1, min(rows, drawnRows/max(1, t.Draws))), t.Seed)
+	for i, outputs := range results {
+		for _, output := range outputs {
+			if slices.ContainsFunc(output, func(v float32) bool { return !(max(v, -v) <= math.MaxFloat32) }) {
+				return nil, fmt.Errorf("latent: series %d (id %q): %w", i, set[i].ID, ErrNotFinite)
+			}
+		}
+	}
+	return results, err
 }
 
 // build returns a task's outputs, each [batch, ...].

@@ -2,6 +2,7 @@ package latent_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"math"
@@ -134,6 +135,14 @@ func TestCovariatesReachFieldAndDecoder(t *testing.T) {
 		t.Fatal(err)
 	}
 	near(t, "mean", slices.Concat(got[0].Mean[0], got[1].Mean[0]), 1e-5, 6, 6)
+}
+
+func TestFailedEncoderIsAnError(t *testing.T) {
+	o := latent.ODERNN{Hidden: 2, Field: nets.MLP(nets.Tanh, 4), Solver: ode.Options{MaxStep: 0.1, MaxSteps: 20}}
+	p := untrained(t, small(o.Read), oneVariable([]float64{0, 0.1}, 1, 2))
+	if _, err := p.Infer(context.Background(), []series.Series{oneVariable([]float64{0, 9}, 1, 2)}); !errors.Is(err, latent.ErrNotFinite) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestPredictorRefusals(t *testing.T) {

@@ -23,8 +23,8 @@ const (
 // eventValue returns the event function as float64 [groups, 1].
 func (p *problem) eventValue(t, y *Node) *Node {
 	value := p.eventCaptures.Build(p.call(p.Event, t, y))[0]
-	if value.Shape().Size() != p.groups {
-		exceptions.Panicf("ode: Event returned %s, but must return %d values: one for each sample that steps alone",
+	if value.Shape().Size() != p.groups || !value.DType().IsFloat() {
+		exceptions.Panicf("ode: Event returned %s, but must return %d floats that cross zero: one for each sample that steps alone",
 			value.Shape(), p.groups)
 	}
 	return Reshape(ConvertDType(value, dtypes.Float64), p.groups, 1)
@@ -34,7 +34,7 @@ func (p *problem) eventValue(t, y *Node) *Node {
 // every mode. It fills in the solution's event and report.
 func (p *problem) solveToEvent(solution *Solution) (ys, reached *Node) {
 	search := p.newRun()
-	offset, fired := search.findEvent()
+	offset, fired, isLost := search.findEvent()
 	eventTime := StopGradient(p.timeAt(offset, p.bounds))
 	isBefore := LessOrEqual(p.offsets, offset)
 
@@ -42,8 +42,8 @@ func (p *problem) solveToEvent(solution *Solution) (ys, reached *Node) {
 	cut.times = Concatenate([]*Node{Where(isBefore, p.times, eventTime), eventTime}, 1)
 	cut.offsets, cut.span = Concatenate([]*Node{Min(p.offsets, offset), offset}, 1), offset
 	all, reached := cut.integrate(&solution.report)
-	fired = And(fired, lastColumn(reached))
-	solution.report.addEventSearch(fired, search.stepper.evaluations())
+	fired, isLost = And(And(fired, Not(isLost)), lastColumn(reached)), And(isLost, lastColumn(reached))
+	solution.report.addEventSearch(fired, isLost, search.stepper.evaluations())
 
 	restTime, rest := search.restingPlace()
 	y := Where(fired, Squeeze(Slice(all, AxisRange(), AxisElem(-1)), 1), rest)
@@ -78,14 +78,17 @@ func (p *problem) followEvent(t, y, offset, fired *Node) (eventTime, eventState 
 }
 
 // findEvent steps until each group's event. It returns the event's offset, or the span where none fired.
-func (r *run) findEvent() (offset, fired *Node) {
+// A value of NaN counts as a crossing, since a root may lie before it; isLost marks the groups where none did.
+func (r *run) findEvent() (offset, fired, isLost *Node) {
 	s, g := r.stepper, r.y0.Graph()
 	initial := StopGradient(r.eventValue(r.origin, s.y))
-	hasCrossed := func(ip interpolant, offset *Node) *Node {
-		value := r.eventValue(r.timeAt(offset, r.bounds), Squeeze(ip.at(offset), 1))
-		return IsNonPositive(Mul(value, Sign(initial)))
+	valueAt := func(ip interpolant, offset *Node) *Node {
+		return r.eventValue(r.timeAt(offset, r.bounds), Squeeze(ip.at(offset), 1))
 	}
-	fired = And(IsZero(initial), Or(s.is(running), s.is(Success)))
+	hasCrossed := func(ip interpolant, offset *Node) *Node {
+		return Not(IsPositive(Mul(valueAt(ip, offset), Sign(initial))))
+	}
+	fired = And(Not(IsPositive(Abs(initial))), Or(s.is(running), s.is(Success)))
 	s.settle(fired, Stopped)
 
 	// The step in which each group's event fired, and the offsets on either side of it.
@@ -113,5 +116,5 @@ func (r *run) findEvent() (offset, fired *Node) {
 		crossed := hasCrossed(hit, middle)
 		turn, low, high = AddScalar(turn, 1), Where(crossed, low, middle), Where(crossed, middle, high)
 	})
-	return Where(fired, Min(high, r.span), r.span), fired
+	return Where(fired, Min(high, r.span), r.span), fired, And(fired, IsNaN(Where(IsPositive(high), valueAt(hit, high), initial)))
 }

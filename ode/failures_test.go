@@ -86,6 +86,19 @@ func TestBadSamplesSpareTheOthers(t *testing.T) {
 	})
 }
 
+func TestSamplesOutsideTheLossDoNoHarm(t *testing.T) {
+	eachMode(t, func(t *testing.T, options ode.Options) {
+		got := evaluate(t, func(g *Graph) []*Node {
+			// The second sample cannot be run backward, and the third rests where the field has no derivative.
+			k, damping := Const(g, 1.0), vector(g, 0, 60, 0)
+			field := func(_, y *Node) *Node { return Add(Sqrt(Mul(k, y)), Mul(damping, OneMinus(y))) }
+			ys := ode.SolveBatch(field, vector(g, 1, 3, 0), Const(g, [][]float64{{0, 1}, {0, 1}, {0, 0}}), options).Y
+			return autodiff.Gradient(ReduceAllSum(Mul(ys, Const(g, [][]float64{{0, 1}, {0, 0}, {0, 1}}))), k)
+		})
+		near(t, "∂/∂k of (1 + √k/2)²", got[0], 1e-7, 0.75)
+	})
+}
+
 func TestFixedStepBlowUpSparesTheOthers(t *testing.T) {
 	got := run(t, func(g *Graph) (*ode.Solution, []*Node) {
 		k := Const(g, 1.0)
@@ -100,7 +113,7 @@ func TestFixedStepBlowUpSparesTheOthers(t *testing.T) {
 func TestFewFixedStepsReportFailuresToo(t *testing.T) {
 	solve := func(times ...float64) outcome {
 		return run(t, func(g *Graph) (*ode.Solution, []*Node) {
-			return ode.Solve(square, Const(g, 1e100), Const(g, times), ode.Options{Method: ode.Euler, Steps: 1}), nil
+			return ode.SolveBatch(square, vector(g, 1e100), Const(g, times), ode.Options{Method: ode.Euler, Steps: 1, Joint: true}), nil
 		})
 	}
 	got := solve(1, 2, 3, 4)
@@ -175,6 +188,7 @@ func TestRefusals(t *testing.T) {
 		"the wrong sign":          solve(ode.Options{Method: ode.Euler, Steps: 1, Gradient: ode.Adjoint}),
 		"not negative":            solve(ode.Options{RelTol: -1}),
 		"do not sum to 1":         solve(ode.Options{Steps: 1, Method: &ode.Method{Stages: []ode.Stage{{}}, Weights: []float64{2}}}),
+		"floats that cross zero":  solve(ode.Options{Event: func(_, y *Node) *Node { return IsPositive(y) }}),
 		"nothing to solve":        func(g *Graph) { ode.Solve(decay, Const(g, 1.0), vector(g, 1)) },
 		"the field returned": func(g *Graph) {
 			ode.Solve(func(_, y *Node) *Node { return ReduceAllSum(y) }, vector(g, 1, 2), vector(g, 0, 1))

@@ -18,7 +18,10 @@ const maxDrift = 0.05
 func (r *run) adjoint(cotangent *Node, targets []*Node) (y0 *Node, captured []*Node) {
 	restTime, rest := r.restingPlace()
 	offsets := newOutputs(r.offsets, nil, nil).offsets // Column i+1 is output i.
-	cursor, zero := r.reached, constLike(r.span, 0)
+	// Each group starts at the last output that the loss reads, so one that it leaves out can do no harm.
+	isRead := And(r.isReached(), Not(IsZero(ReduceSum(Abs(cotangent), -1))))
+	cursor := ReduceAndKeep(Where(isRead, AddScalar(columnIndex(isRead), 1), int32Of(isRead, 0)), ReduceMax, 1)
+	zero := constLike(r.span, 0)
 	at := Max(pick(offsets, cursor), zero)
 	y, a, captured := rest, ZerosLike(rest), loop.ZerosLike(targets)
 	size := Reshape(ReduceAllMax(Where(IsPositive(at), r.stepper.size, zero)), 1, 1)

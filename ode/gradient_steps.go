@@ -45,7 +45,9 @@ func (r *run) throughSteps(cotangent *Node, targets []*Node) (y0 *Node, captured
 	// What is left is the first slope, and the outputs at the start.
 	y := loop.Leaf(rest)
 	gradients := loop.Pullback([]*Node{r.slope(StopGradient(restTime), y)}, []*Node{dSlope}, append([]*Node{y}, targets...))
-	loop.Accumulate(captured, gradients[1:])
+	for i, gradient := range gradients[1:] {
+		captured[i] = Add(captured[i], Where(LogicalAny(IsPositive(horizon)), gradient, ZerosLike(gradient)))
+	}
 	dy = Add(dy, Where(IsPositive(horizon), gradients[0], constLike(dy, 0)))
 	return Add(dy, Squeeze(out.pull(constant(dy), constLike(horizon, -1)), 1)), captured
 }

@@ -113,14 +113,18 @@ func (r *run) timeGradients(cotangent *Node) *Node {
 }
 
 // restingPlace returns a time and a state at which idle groups can be evaluated in a reverse pass. Their cotangents
-// are zero, but zero times NaN would still spoil the gradients that groups share. A group's own start serves, since
-// the solve is differentiated there anyway; one that could not start borrows another's.
+// are zero, but zero times NaN would still spoil the gradients that groups share. A group's own start serves, if the
+// field and its derivative are finite there; otherwise it borrows another's.
 func (r *run) restingPlace() (t, y *Node) {
-	t, y = r.timeAt(r.first.at, r.windowAt(r.first.at)), r.first.y
+	t, y = StopGradient(r.timeAt(r.first.at, r.windowAt(r.first.at))), r.first.y
 	if r.groups == 1 {
 		return t, y
 	}
-	isSound := And(And(rowsAreFinite(y), rowsAreFinite(r.first.slope)), IsFinite(t))
+	leaf := loop.Leaf(y)
+	derivative := loop.Pullback([]*Node{r.slope(t, leaf)}, []*Node{OnesLike(y)}, []*Node{leaf})[0]
+	isSound := And(rowsAreFinite(Add(Add(y, r.first.slope), derivative)), IsFinite(t))
 	donor := Reshape(ArgMax(ConvertDType(isSound, y.DType()), 0), 1, 1)
+	// A group that moves from an unsound start has no finite gradient, and must not get the donor's.
+	isSound = Or(isSound, And(IsPositive(r.stepper.accepted), rowsAreFinite(y)))
 	return Where(isSound, t, Gather(t, donor)), Where(isSound, y, Gather(y, donor))
 }

@@ -90,7 +90,7 @@ func (e *Error) Error() string {
 		advice = "the solution probably blows up here, or the field jumps; " +
 			"end the solve earlier, declare JumpTimes, or loosen the tolerances or MinStep"
 	default:
-		advice = "the state or the field is NaN or infinite; check the initial state, the parameters " +
+		advice = "the state, the field or the event is NaN or infinite; check the initial state, the parameters " +
 			"(a diverged optimiser leaves NaN) and the field's domain, and with fixed steps try smaller ones"
 	}
 	return fmt.Sprintf("%s: %v at t = %.6g (step size %.3g, |y| = %.3g, %d steps accepted and %d rejected): %s",
@@ -132,17 +132,18 @@ func (r *report) setStatus(where *Node, status Status) {
 	r[statusColumn] = Where(where, constLike(r[statusColumn], float64(status)), r[statusColumn])
 }
 
-func (r *report) addEventSearch(fired, evaluations *Node) {
+func (r *report) addEventSearch(fired, isLost, evaluations *Node) {
 	r.setStatus(fired, Stopped)
+	r.setStatus(isLost, NonFinite)
 	r[evaluationsColumn] = Add(r[evaluationsColumn], evaluations)
 }
 
-// addAdjointFailure marks the groups whose time is not NaN.
+// addAdjointFailure marks the groups whose time is not NaN, unless they have failed already.
 func (r *report) addAdjointFailure(time *Node) {
 	if time.Function() != r[timeColumn].Function() {
 		return // The gradient is taken inside a loop, from which only its NaN can get out.
 	}
-	failed := Not(IsNaN(time))
+	failed := And(Not(IsNaN(time)), LessOrEqual(r[statusColumn], constLike(time, float64(Stopped))))
 	r.setStatus(failed, AdjointFailed)
 	r[timeColumn] = Where(failed, time, r[timeColumn])
 }

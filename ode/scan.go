@@ -11,10 +11,11 @@ import (
 // maxInlineSteps is how many steps between outputs are written out in a scan's body.
 const maxInlineSteps = 4
 
-// isScan reports whether the solve is a plain recurrence from one output to the next: one group, a few fixed steps,
+// isScan reports whether the solve is a plain recurrence from one output to the next: a joint batch, a few fixed steps,
 // and nothing to decide on the way. That needs none of the stepper's bookkeeping, and trains a third faster.
+// The price is that a failure leaves the gradient NaN, and in a joint batch nothing is left to mask it for.
 func (p *problem) isScan() bool {
-	return p.Steps > 0 && p.Steps <= maxInlineSteps && p.groups == 1 &&
+	return p.Steps > 0 && p.Steps <= maxInlineSteps && p.batched && p.Joint &&
 		p.stops == nil && p.MaxSteps == math.MaxInt32 && p.Checkpoints == 0
 }
 

@@ -70,8 +70,9 @@ func only(options []Options) Options {
 }
 
 // At returns the solution at other times within the solved span, shaped and ordered as for the solve. It takes the
-// same steps again, so it costs a solve but no memory, and is differentiable. For many queries see [Solver.Dense].
-func (s *Solution) At(times *Node) *Node {
+// same steps again, so it costs a solve but no memory, and is differentiable. Times that are out of order or outside
+// the span give the result the status [BadTimes]. For many queries see [Solver.Dense].
+func (s *Solution) At(times *Node) *Solution {
 	p := *s.problem
 	if p.Steps > 0 || p.Event != nil {
 		exceptions.Panicf("ode: Solution.At works with neither Steps nor an Event; add the times to the solve's own")
@@ -79,7 +80,9 @@ func (s *Solution) At(times *Node) *Node {
 	queries := p.perGroup(times)
 	p.clock = p.newClock(p.start, Concatenate([]*Node{queries, lastColumn(p.times)}, 1))
 	p.probe()
-	return SliceAxis(p.solve().Y, p.timeAxis(), AxisRangeFromStart(queries.Shape().Dim(1)))
+	at, asked := p.solve(), AxisRangeFromStart(queries.Shape().Dim(1))
+	at.Y, at.Reached = SliceAxis(at.Y, p.timeAxis(), asked), SliceAxis(at.Reached, p.timeAxis(), asked)
+	return at
 }
 
 // problem is a solve in the solver's own layout. A group is a set of values that share their steps: one sample, or

@@ -1,6 +1,7 @@
 package ode_test
 
 import (
+	"errors"
 	"math"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/gomlx/gomlx/core/autodiff"
 	. "github.com/gomlx/gomlx/core/graph"
 
+	"github.com/odelab/odelab/internal/testbackend"
 	"github.com/odelab/odelab/ode"
 )
 
@@ -55,10 +57,10 @@ func TestTimesOutOfOrder(t *testing.T) {
 }
 
 func TestOneTimeWithAStart(t *testing.T) {
-	for _, options := range []ode.Options{tight, {Steps: 20}, {Method: ode.Dop853, Steps: 2}} {
+	for _, options := range []ode.Options{tight, {Steps: 20}, {Method: ode.Dop853, Steps: 2, Joint: true}} {
 		got := run(t, func(g *Graph) (*ode.Solution, []*Node) {
 			options.Start = Const(g, 0.0)
-			return ode.Solve(decay, Const(g, 1.0), vector(g, 1), options), nil
+			return ode.SolveBatch(decay, vector(g, 1), vector(g, 1), options), nil
 		})
 		near(t, "y", got.succeeds(t).y, 1e-8, exp(-1))
 	}
@@ -211,12 +213,30 @@ func TestEvent(t *testing.T) {
 	})
 }
 
+func TestEventNearItsDomainsEdge(t *testing.T) {
+	solve := func(level float64) (ode.Result[float64], error) {
+		fall := func(_, y *Node, _ ...*Node) *Node { return Neg(OnesLike(y)) }
+		options := ode.Options{Event: func(_, y *Node) *Node { return SubScalar(Sqrt(y), level) }}
+		return ode.NewSolver[float64](testbackend.Get(t), fall, options).Solve([]float64{1}, []float64{0, 5})
+	}
+	if result, err := solve(0.1); err != nil || math.Abs(result.EventTime-0.99) > 1e-9 {
+		t.Errorf("got %+v, %v", result, err)
+	}
+	if result, err := solve(-1); !errors.Is(err, ode.NonFinite) || math.Abs(result.Time-1) > 1e-9 {
+		t.Errorf("with no root before the NaN: %+v, %v", result, err)
+	}
+}
+
 func TestSolutionAt(t *testing.T) {
 	got := evaluate(t, func(g *Graph) []*Node {
 		y0 := vector(g, 1, 2)
-		ys := ode.SolveBatch(decay, y0, vector(g, 0, 2), tight).At(vector(g, 0.3, 1.1))
+		ys := ode.SolveBatch(decay, y0, vector(g, 0, 2), tight).At(vector(g, 0.3, 1.1)).Y
 		return []*Node{ys, autodiff.Gradient(ReduceAllSum(ys), y0)[0]}
 	})
 	near(t, "y", got[0], 1e-8, exp(-0.3), exp(-1.1), 2*exp(-0.3), 2*exp(-1.1))
 	near(t, "∂/∂y0", got[1], 1e-8, exp(-0.3)+exp(-1.1), exp(-0.3)+exp(-1.1))
+
+	run(t, func(g *Graph) (*ode.Solution, []*Node) {
+		return ode.Solve(decay, Const(g, 1.0), vector(g, 0, 2)).At(vector(g, 1, 3)), nil
+	}).failsWith(t, ode.BadTimes)
 }

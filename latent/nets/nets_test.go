@@ -43,6 +43,15 @@ func TestActivationsAndTheirSlopes(t *testing.T) {
 	}
 }
 
+func TestELUHasASecondDerivative(t *testing.T) {
+	got := MustNewExec(testbackend.Get(t), func(x *Node) *Node {
+		return autodiff.Gradient(autodiff.Gradient(nets.ELU.Apply(x), x)[0], x)[0]
+	}).MustCall1(float32(-1))
+	if value := float64(tensors.ToScalar[float32](got)); math.Abs(value-1/math.E) > 1e-5 {
+		t.Errorf("got %g", value)
+	}
+}
+
 func TestGRUCellIsPyTorchs(t *testing.T) {
 	store := model.NewStore()
 	store.VariableWithValue("/input/weights", [][]float32{{0.1, 0.2, 0.3}})

@@ -100,6 +100,10 @@ func (c *Captures) Targets(wanted []bool) []*graph.Node {
 		exceptions.Panicf("a vector field or loop body uses the result of a graph.While, which has no gradient; " +
 			"write that loop with loop.Scan, or wrap its result in StopGradient if it is meant to be constant")
 	}
+	if contains(c.probed, graph.NodeTypeFusedDenseVJP) || contains(c.probed, graph.NodeTypeFusedActivationVJP) {
+		exceptions.Panicf("a vector field or loop body takes a gradient through fused layers, which the Go backend " +
+			"cannot differentiate again; set GOMLX_FUSION=0, or use XLA")
+	}
 	return Select(c.Nodes, wanted)
 }
 

@@ -14,10 +14,13 @@ import (
 type Backward func(cotangents []*graph.Node, wanted []bool) []*graph.Node
 
 // WithGradient returns outputs, made to depend on inputs through backward and in no other way. Backward runs once for
-// each call of [autodiff.Gradient] that needs it. Differentiating its results again panics.
+// each call of [autodiff.Gradient] that needs it. If it builds a loop, differentiating its results again panics.
 func WithGradient(outputs, inputs []*graph.Node, backward Backward) []*graph.Node {
 	return attach(outputs, inputs, func(cotangents []*graph.Node, wanted []bool) []*graph.Node {
-		gradients := backward(cotangents, wanted)
+		var gradients []*graph.Node
+		if !contains(trace(outputs[0].Graph(), func() { gradients = backward(cotangents, wanted) }), graph.NodeTypeWhile) {
+			return gradients
+		}
 		reads := slices.DeleteFunc(slices.Concat(inputs, cotangents), func(n *graph.Node) bool { return n == nil })
 		guarded := attach(Select(gradients, wanted), reads, refuseSecondOrder)
 		return Expand(guarded, wanted)

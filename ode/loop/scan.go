@@ -59,8 +59,8 @@ func (s *scan) forward(rows []*graph.Node) []*graph.Node {
 	s.index = graph.ScalarZero(g, dtypes.Int32)
 	s.tape = Record(Loop{
 		State:     append(Each(s.carry), &s.index),
-		MaxLength: s.steps,
-		Continue:  func() *graph.Node { return graph.LessThan(s.index, graph.Scalar(g, dtypes.Int32, s.steps)) },
+		MaxLength: s.steps, IsExact: true,
+		Continue: func() *graph.Node { return graph.LessThan(s.index, graph.Scalar(g, dtypes.Int32, s.steps)) },
 		Step: func() *graph.Node {
 			results := s.captures.Watch(g, s.apply(s.inputs.read(s.index)))
 			copy(s.carry, results)

@@ -29,8 +29,10 @@ type Loop struct {
 	// Step assigns the next state, and returns whether it moved. An iteration that did not, such as a rejected
 	// solver step, is left out of the reverse walk. Nil stands for true.
 	Step func() (moved *graph.Node)
-	// MaxLength bounds the number of moves, if a bound is known.
+	// MaxLength bounds the number of moves, if a bound is known. IsExact says that it is their number, which spares
+	// a GPU from asking after each step of the reverse walk whether to go on.
 	MaxLength int
+	IsExact   bool
 	// Checkpoints is how many states are kept. Zero chooses by their size.
 	Checkpoints int
 }
@@ -70,6 +72,9 @@ func Record(l Loop, extra Vars, observe func()) *Tape {
 		observe()
 	})
 	t.last, t.length = l.State.get(), position
+	if l.IsExact {
+		t.length = graph.Scalar(position.Graph(), dtypes.Int32, l.MaxLength)
+	}
 	return t
 }
 

@@ -1,6 +1,7 @@
 package series
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -64,6 +65,25 @@ func (b Batch) First(n int) Batch {
 		}
 	}
 	return b
+}
+
+// ValidateForGraph is [Validate], and checks that every number fits the float32 that a graph computes in.
+func ValidateForGraph(set []Series) error {
+	if err := Validate(set); err != nil {
+		return err
+	}
+	isTooLarge := func(row []float64) bool {
+		return slices.ContainsFunc(row, func(v float64) bool { return math.Abs(v) > math.MaxFloat32 })
+	}
+	for i, s := range set {
+		if slices.ContainsFunc(s.Labels, math.IsNaN) {
+			return fmt.Errorf("%w: series %d (id %q) has a label that is NaN", ErrInvalid, i, s.ID)
+		}
+		if isTooLarge(s.Covariates) || isTooLarge(s.Labels) || slices.ContainsFunc(s.Values, isTooLarge) {
+			return fmt.Errorf("%w: series %d (id %q) has a number too large for float32; scale the data", ErrInvalid, i, s.ID)
+		}
+	}
+	return nil
 }
 
 // Packed is a [Batch] on the host.

@@ -149,23 +149,37 @@ func (p *Packed) blame(err error, samples int) error {
 	return fmt.Errorf("series %d (id %q): %w", p.Members[row%len(p.Members)], p.ids[row], err)
 }
 
-// Describe returns the graph that build makes for a pack, without compiling it, as text that changes whenever the
-// graph does.
-func Describe(backend compute.Backend, store *model.Store, pack *Packed, build func(*model.Scope, Batch)) (string, error) {
+// Describe returns text that changes whenever the graph does that build makes for a pack: its operations, its
+// constants, or the values that its variables start from.
+func Describe(backend compute.Backend, pack *Packed, build func(*model.Scope, Batch)) (string, error) {
 	var text strings.Builder
-	errDescribed := errors.New("described")
+	store, errDescribed := model.NewStore(), errors.New("described")
+	defer store.Finalize()
 	e := NewExec(backend, store, func(scope *model.Scope, batch Batch, _ []*graph.Node) ([]*graph.Node, []*ode.Solution) {
 		build(scope, batch)
-		for _, node := range batch.Values.Graph().Nodes() {
-			text.WriteString(node.String())
+		for v := range store.IterVariables() {
+			if fmt.Fprint(&text, v.Path(), v.Trainable); v.HasValue() && v.Trainable {
+				_ = v.MustValue().ConstBytes(func(data []byte) { text.Write(data) }) // It is on the host, and valid.
+			}
 		}
-		panic(errDescribed) // GoMLX offers no other way to stop before compiling.
+		// GoMLX forgets the values of large constants, so only running them shows those.
+		var large []*graph.Node
+		for _, node := range batch.Values.Graph().Nodes() {
+			if text.WriteString(node.String()); node.Type() == graph.NodeTypeConstant && node.ConstantValue() == nil {
+				large = append(large, node)
+			}
+		}
+		if large == nil {
+			panic(errDescribed) // GoMLX offers no other way to stop before compiling.
+		}
+		return large, nil
 	})
 	defer e.Close()
-	if _, err := e.call(pack, 0, nil); !errors.Is(err, errDescribed) {
+	constants, err := e.call(pack, 0, nil)
+	if err != nil && !errors.Is(err, errDescribed) {
 		return "", err
 	}
-	return text.String(), nil
+	return fmt.Sprint(text.String(), constants), nil
 }
 
 // Map runs the function on all of set, and returns each series' share of each output, which must be [batch, ...].
@@ -174,7 +188,7 @@ func Describe(backend compute.Backend, store *model.Store, pack *Packed, build f
 func (e *Exec) Map(
 	ctx context.Context, set []Series, queries [][]float64, batchSize int, seed uint64, args ...float32,
 ) ([][][]float32, error) {
-	if err := Validate(set); err != nil {
+	if err := ValidateForGraph(set); err != nil {
 		return nil, err
 	}
 	var blocks []Block

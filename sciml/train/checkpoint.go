@@ -134,11 +134,9 @@ func (j Job) Fingerprint(backend compute.Backend) (string, error) {
 }
 
 func (j Job) describeLoss(backend compute.Backend, epoch Epoch) (string, error) {
-	store := model.NewStore()
-	defer store.Finalize()
 	group := series.Plan(epoch.Series, nil, epoch.BatchSize)[0]
 	pack := series.Pack(epoch.Series, nil, group.Cut(min(2, group.Rows))[0])
-	return series.Describe(backend, store, pack, func(scope *model.Scope, batch series.Batch) {
+	return series.Describe(backend, pack, func(scope *model.Scope, batch series.Batch) {
 		g := batch.Values.Graph()
 		scope.SetTraining(g, true)
 		j.Loss(scope, batch, Step{Progress: graph.Const(g, float32(0)), Stage: epoch.Stage}).columns(batch)

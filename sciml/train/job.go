@@ -18,14 +18,15 @@ import (
 	"github.com/odelab/odelab/sciml/series"
 )
 
-// Loss builds the loss of each series of a batch. It may draw random numbers from scope.
+// Loss builds the loss of each series of a batch. It may draw random numbers from scope. In training, the penalties
+// of GoMLX's regularisers are added to it.
 type Loss func(scope *model.Scope, batch series.Batch, step Step) Terms
 
 // Step tells a loss where training stands.
 type Step struct {
 	// Progress is a float32 scalar that rises from 0 to 1 over the run. It is 1 in an evaluation.
 	Progress *Node
-	// Stage is the current [Epoch.Stage].
+	// Stage is the current [Epoch.Stage]. It is 0 in an evaluation, so that all scores measure the same.
 	Stage int
 }
 
@@ -120,11 +121,11 @@ func (j Job) validate() error {
 	case !(min(j.LearningRate, j.ClipNorm, j.WeightDecay) >= 0) || min(j.BatchSize, j.ValidateEvery, j.Patience, j.ShardSize) < 0:
 		return errors.New("train: rates, sizes and counts must not be negative")
 	case j.Validation != nil:
-		if err := series.Validate(j.Validation); err != nil {
+		if err := series.ValidateForGraph(j.Validation); err != nil {
 			return err
 		}
 	}
-	return series.Validate(j.epoch(0).Series)
+	return series.ValidateForGraph(j.epoch(0).Series)
 }
 
 // Streams of random numbers, each seeded afresh at every epoch or step, so that a resumed run draws the same.

@@ -2,7 +2,9 @@ package train
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/gomlx/compute"
@@ -21,6 +23,14 @@ const evaluationRows = 128
 type Measures struct {
 	Loss, Score float64
 	Parts       map[string]float64
+}
+
+func (m Measures) isFinite() bool {
+	sum := m.Loss + m.Score
+	for _, part := range m.Parts {
+		sum += part
+	}
+	return !math.IsNaN(sum) && !math.IsInf(sum, 0)
 }
 
 // columns returns the terms as [batch, terms], and the names of the parts, which follow the loss and the score.
@@ -77,6 +87,11 @@ func (e *evaluator) measure(ctx context.Context, set []series.Series, seed uint6
 	results, err := e.Map(ctx, set, nil, evaluationRows, seed)
 	if err != nil {
 		return Measures{}, err
+	}
+	for i, result := range results {
+		if !meanOf(result, e.names, 1).isFinite() {
+			return Measures{}, fmt.Errorf("series %d (id %q): %w", i, set[i].ID, ErrNotFinite)
+		}
 	}
 	return meanOf(slices.Concat(results...), e.names, len(set)), nil
 }

@@ -100,7 +100,8 @@ type run struct {
 	clock       clock
 	fingerprint string
 	lastSaved   time.Time
-	lastFailure error
+	lastFailure error // of a step
+	lastInvalid error // of a validation
 }
 
 func (r *run) loop(ctx context.Context) error {
@@ -125,16 +126,38 @@ func (r *run) loop(ctx context.Context) error {
 			return err
 		}
 	}
-	if r.Steps > 0 && r.Skipped == r.Steps {
+	return r.finish()
+}
+
+func (r *run) finish() error {
+	switch {
+	case r.Skipped == r.Steps && r.lastFailure != nil:
 		return fmt.Errorf("train: every step failed: %w", r.lastFailure)
+	case r.BestEpoch == 0 && r.lastInvalid != nil:
+		return fmt.Errorf("train: every validation failed: %w", r.lastInvalid)
+	case r.job.Validation != nil:
+		return nil
 	}
-	return nil
+	// An epoch of one step is scored before its update, so the last weights have no score yet.
+	r.Epoch--
+	epoch := r.job.epoch(r.Epoch)
+	batches, err := r.batches(epoch)
+	if err != nil || len(batches) > 1 {
+		return err
+	}
+	measures, _, err := r.tryGradient(r.shards(epoch.Series, batches[0]), len(epoch.Series), 1)
+	if err == nil {
+		return r.consider(measures.Score)
+	} else if isFailedStep(err) {
+		return nil
+	}
+	return err
 }
 
 // batches returns the epoch's batches in their order.
 func (r *run) batches(epoch Epoch) ([]series.Block, error) {
 	if r.groups == nil || r.job.Curriculum != nil {
-		if err := series.Validate(epoch.Series); err != nil {
+		if err := series.ValidateForGraph(epoch.Series); err != nil {
 			return nil, err
 		}
 		r.groups = series.Plan(epoch.Series, nil, epoch.BatchSize)
@@ -242,7 +265,7 @@ func (r *run) endEpoch(ctx context.Context, batches int) error {
 		if err != nil && !isFailedStep(err) {
 			return err
 		}
-		if score = math.Inf(1); err == nil && isFinite(measures.Loss+measures.Score) {
+		if score, r.lastInvalid = math.Inf(1), err; err == nil {
 			record.Validation, score = &measures, measures.Score
 		}
 	}
@@ -260,7 +283,7 @@ func (r *run) endEpoch(ctx context.Context, batches int) error {
 
 // consider keeps the current weights if their score is the best so far.
 func (r *run) consider(score float64) (err error) {
-	if !isFinite(score) || (r.BestEpoch > 0 && score >= r.BestScore) {
+	if math.IsInf(score, 1) || (r.BestEpoch > 0 && score >= r.BestScore) {
 		r.Stale++
 		return nil
 	}

@@ -12,7 +12,9 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/autodiff"
 	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/tensors"
 	"github.com/gomlx/gomlx/ml/model"
+	gomlxtrain "github.com/gomlx/gomlx/ml/train"
 	"github.com/gomlx/gomlx/ml/train/optimizer"
 	"github.com/gomlx/gomlx/support/exceptions"
 
@@ -76,6 +78,9 @@ func (s *stepper) exec(stage int) *series.Exec {
 			g := batch.Values.Graph()
 			scope.SetTraining(g, true)
 			terms := s.job.Loss(scope, batch, Step{Progress: args[0], Stage: stage})
+			if penalty := gomlxtrain.TotalLoss(g); penalty != nil {
+				terms.Loss = Add(terms.Loss, penalty)
+			}
 			table, names := terms.columns(batch)
 			s.names = names
 			sum := func(x *Node) *Node { return ReduceSum(Where(batch.IsReal, x, ScalarZero(g, x.DType())), 0) }
@@ -130,7 +135,7 @@ func (s *stepper) gradient(packs []*series.Packed, stage, batchSize int, progres
 		scale *= s.job.ClipNorm / norm
 	}
 	// Adam squares the gradient in float32, and an infinite moment would freeze a weight for good.
-	if size := norm * scale * float64(batchSize); !(size*size < math.MaxFloat32) || !isFinite(measures.Loss+measures.Score) {
+	if size := norm * scale * float64(batchSize); !(size*size < math.MaxFloat32) || !measures.isFinite() {
 		return Measures{}, nil, ErrNotFinite
 	}
 	for i := range gradient {
@@ -139,11 +144,10 @@ func (s *stepper) gradient(packs []*series.Packed, stage, batchSize int, progres
 	return measures, gradient, nil
 }
 
-func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
-
 func (s *stepper) apply(gradient []float32, rate float64) error {
-	_, err := s.update.Call(gradient, float32(rate))
-	return err
+	flat := tensors.FromFlatDataAndDimensions(gradient, len(gradient))
+	_, err := s.update.Call(flat, float32(rate))
+	return errors.Join(err, flat.FinalizeAll())
 }
 
 // buildUpdate hands the gradient to GoMLX's Adam as that of a linear loss. Its ε is PyTorch's.

@@ -17,6 +17,7 @@ import (
 	"github.com/gomlx/compute/gobackend"
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
+	"github.com/gomlx/gomlx/ml/layers/regularizer"
 	"github.com/gomlx/gomlx/ml/model"
 
 	"github.com/odelab/odelab/internal/testbackend"
@@ -74,17 +75,52 @@ func TestFollowsAdamAndKeepsTheBest(t *testing.T) {
 	data := points(-3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7)
 	for _, clip := range []float64{100, 0.5} {
 		result, kept := run(t, train.Job{Loss: distance, Data: data, Options: train.Options{Epochs: 12, LearningRate: 0.7, ClipNorm: clip}})
-		best := 0.0
-		for i, w := range adam(11, 2, 0.7, clip) {
-			if got, want := result.History[i].Training.Loss, 10+(w-2)*(w-2); math.Abs(got-want) > 1e-3 {
+		best, ws := 0.0, adam(12, 2, 0.7, clip)
+		for i, record := range result.History {
+			if got, want := record.Training.Loss, 10+(ws[i]-2)*(ws[i]-2); math.Abs(got-want) > 1e-3 {
 				t.Errorf("clip %g, epoch %d: loss %g, want %g", clip, i+1, got, want)
 			}
+		}
+		for _, w := range ws {
 			if math.Abs(w-2) < math.Abs(best-2) {
 				best = w
 			}
 		}
 		if math.Abs(kept-best) > 1e-4 || result.BestEpoch == 12 {
 			t.Errorf("kept %g from epoch %d, want %g", kept, result.BestEpoch, best)
+		}
+	}
+}
+
+func TestOneEpochMovesTheWeights(t *testing.T) {
+	if _, kept := run(t, train.Job{Loss: distance, Data: points(2), Options: train.Options{Epochs: 1, LearningRate: 0.5}}); math.Abs(kept-0.5) > 1e-4 {
+		t.Errorf("kept %g", kept)
+	}
+}
+
+func TestRegularisersCount(t *testing.T) {
+	// (w - 2)² + 3w² is least at 0.5.
+	loss := func(scope *model.Scope, batch series.Batch, step train.Step) train.Terms {
+		terms := distance(scope, batch, step)
+		regularizer.L2(3)(batch.Values.Graph(), scope.GetVariable("w"))
+		return terms
+	}
+	if _, kept := run(t, train.Job{Loss: loss, Data: points(2, 2), Options: train.Options{Epochs: 200, LearningRate: 0.05}}); math.Abs(kept-0.5) > 0.01 {
+		t.Errorf("kept %g", kept)
+	}
+}
+
+func TestBadDataIsNamed(t *testing.T) {
+	labelled := points(1)
+	labelled[0].Labels = []float64{math.NaN()}
+	for want, job := range map[string]train.Job{
+		"every validation failed: series 1": {Data: points(1), Validation: points(1, 1e20)},
+		"too large for float32":             {Data: points(1e39)},
+		"label that is NaN":                 {Data: labelled},
+	} {
+		job.Loss, job.Epochs = distance, 3
+		if _, err := train.Run(context.Background(), testbackend.Get(t), model.NewStore(), job); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
@@ -171,13 +207,17 @@ func TestResumesToTheSameResult(t *testing.T) {
 }
 
 func TestFingerprintSeesEveryChange(t *testing.T) {
-	scaled := func(factor float64) train.Loss {
+	scaled := func(factor float64, start, middle float32) train.Loss {
 		return func(scope *model.Scope, batch series.Batch, step train.Step) train.Terms {
-			return train.Terms{Loss: MulScalar(distance(scope, batch, step).Loss, factor)}
+			scope.VariableWithValue("w", start)
+			table := make([]float32, 100)
+			table[50] = middle
+			loss := MulScalar(distance(scope, batch, step).Loss, factor)
+			return train.Terms{Loss: Add(loss, ReduceAllSum(Const(loss.Graph(), table)))}
 		}
 	}
 	fingerprint := func(change func(*train.Job)) string {
-		job := train.Job{Loss: scaled(2), Data: points(1, 2), Options: train.Options{Epochs: 5}}
+		job := train.Job{Loss: scaled(2, 0, 0), Data: points(1, 2), Options: train.Options{Epochs: 5}}
 		change(&job)
 		text, err := job.Fingerprint(testbackend.Get(t))
 		if err != nil {
@@ -190,7 +230,9 @@ func TestFingerprintSeesEveryChange(t *testing.T) {
 		t.Error("one job has two fingerprints")
 	}
 	for name, change := range map[string]func(*train.Job){
-		"constant": func(j *train.Job) { j.Loss = scaled(2.0001) },
+		"constant": func(j *train.Job) { j.Loss = scaled(2.0001, 0, 0) },
+		"start":    func(j *train.Job) { j.Loss = scaled(2, 1, 0) },
+		"table":    func(j *train.Job) { j.Loss = scaled(2, 0, 1) },
 		"loss":     func(j *train.Job) { j.Loss = noisy },
 		"data":     func(j *train.Job) { j.Data = points(1, 2.5) },
 		"epochs":   func(j *train.Job) { j.Epochs++ },
