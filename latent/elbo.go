@@ -43,7 +43,13 @@ func (m Model) Loss(o Objective) train.Loss {
 }
 
 // LossWithNoise is the loss for given standard normal noise, [draws, batch, latent], in place of random draws.
-func (m Model) LossWithNoise(scope *model.Scope, batch series.Batch, step train.Step, o Objective, noise *Node) train.Terms {
+func (m Model) LossWithNoise(
+	scope *model.Scope,
+	batch series.Batch,
+	step train.Step,
+	o Objective,
+	noise *Node,
+) train.Terms {
 	seen := batch
 	if o.Hide != nil {
 		seen = o.Hide(scope, batch)

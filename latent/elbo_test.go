@@ -39,14 +39,26 @@ func TestMissingValuesAreNotScored(t *testing.T) {
 func TestImportanceWeightedBound(t *testing.T) {
 	s, evidence := oneVariable([]float64{0}, 2), math.Log(4*math.Pi)/2+1
 	weighted := latent.Objective{Draws: 3, ImportanceWeighted: true}
-	near(t, "with the true posterior", []float64{measure(t, linear(1, math.Sqrt(0.5), 0, 1), weighted, s).Loss}, 1e-5, evidence)
+	near(
+		t,
+		"with the true posterior",
+		[]float64{measure(t, linear(1, math.Sqrt(0.5), 0, 1), weighted, s).Loss},
+		1e-5,
+		evidence,
+	)
 
 	// With the prior in its place, only many weighted draws close the gap.
 	prior := linear(0, 1, 0, 1)
 	weighted.Draws = 200
 	set := slices.Repeat([]series.Series{s}, 64)
 	near(t, "weighted", []float64{measure(t, prior, weighted, set...).Loss}, 0.02, evidence)
-	near(t, "plain", []float64{measure(t, prior, latent.Objective{Draws: 200}, set...).Loss}, 0.02, math.Log(2*math.Pi)/2+2.5)
+	near(
+		t,
+		"plain",
+		[]float64{measure(t, prior, latent.Objective{Draws: 200}, set...).Loss},
+		0.02,
+		math.Log(2*math.Pi)/2+2.5,
+	)
 }
 
 func TestAnnealingScalesOnlyTheLoss(t *testing.T) {
@@ -66,7 +78,11 @@ func TestPoissonAndClassifierTerms(t *testing.T) {
 	both := func(_ *model.Scope, z *Node, _ int) *Node { return Concatenate([]*Node{z, Neg(z)}, -1) }
 	m.Decoder, m.Intensity = both, both
 	m.Classifier = func(_ *model.Scope, z *Node, _ int) *Node { return z }
-	s := series.Series{Times: []float64{1, 2, 5}, Values: [][]float64{{0, nan}, {nan, nan}, {0, nan}}, Labels: []float64{0}}
+	s := series.Series{
+		Times:  []float64{1, 2, 5},
+		Values: [][]float64{{0, nan}, {nan, nan}, {0, nan}},
+		Labels: []float64{0},
+	}
 	got := measure(t, m, latent.Objective{TimesWeight: 0.5, LabelWeight: 10}, s)
 	times, labels := 4*(math.Exp(1.5)+math.Exp(-1.5))-2*1.5, math.Log1p(math.Exp(1.5))
 	near(t, "terms", []float64{got.Parts["times"], got.Parts["labels"], got.Loss - got.Parts["nll"] - got.Parts["kl"]},
@@ -75,7 +91,9 @@ func TestPoissonAndClassifierTerms(t *testing.T) {
 
 func TestBernoulliHoldsAtLargeLogits(t *testing.T) {
 	got := evaluate(t, func(scope *model.Scope, g *Graph) []*Node {
-		return []*Node{latent.Bernoulli{}.LogProb(scope, Const(g, []float32{0, 200, -200, 200}), Const(g, []float32{0.3, 1, 0, 0}))}
+		return []*Node{
+			latent.Bernoulli{}.LogProb(scope, Const(g, []float32{0, 200, -200, 200}), Const(g, []float32{0.3, 1, 0, 0})),
+		}
 	})
 	near(t, "log-probability", got[0], 1e-5, -math.Ln2, 0, 0, -200)
 }
@@ -84,9 +102,15 @@ func TestMaskedValuesChangeNothing(t *testing.T) {
 	adaptive := odernn
 	adaptive.Solver = ode.Options{RelTol: 1e-3}
 	losses := map[string]train.Loss{
-		"autoregressive": latent.Autoregressive{ODERNN: odernn, Decoder: nets.MLP(nets.Linear), Likelihood: latent.Gaussian{Std: 1}}.Loss,
+		"autoregressive": latent.Autoregressive{
+			ODERNN:     odernn,
+			Decoder:    nets.MLP(nets.Linear),
+			Likelihood: latent.Gaussian{Std: 1},
+		}.Loss,
 	}
-	for name, read := range map[string]latent.Reader{"RNN": latent.RNN(8), "GRU": latent.GRU(8), "ODE-RNN": odernn.Read, "adaptive": adaptive.Read} {
+	for name, read := range map[string]latent.Reader{
+		"RNN": latent.RNN(8), "GRU": latent.GRU(8), "ODE-RNN": odernn.Read, "adaptive": adaptive.Read,
+	} {
 		losses[name] = func(scope *model.Scope, batch series.Batch, step train.Step) train.Terms {
 			noise := Const(batch.Values.Graph(), [][][]float32{{{0.1, -1, 0.5}}})
 			return small(read).LossWithNoise(scope, batch, step, latent.Objective{}, noise)
@@ -96,7 +120,13 @@ func TestMaskedValuesChangeNothing(t *testing.T) {
 		exec := model.MustNewExec(testbackend.Get(t), model.NewStore(), func(scope *model.Scope, values *Node) *Node {
 			g := values.Graph()
 			mask := Const(g, [][][]bool{{{true, true}, {false, true}, {false, false}, {true, false}}})
-			total := ReduceAllSum(loss(scope, series.Batch{Times: Const(g, [][]float64{{0, 0.2, 0.3, 0.9}}), Values: values, Mask: mask}, train.Step{}).Loss)
+			total := ReduceAllSum(
+				loss(
+					scope,
+					series.Batch{Times: Const(g, [][]float64{{0, 0.2, 0.3, 0.9}}), Values: values, Mask: mask},
+					train.Step{},
+				).Loss,
+			)
 			all := append(scope.BuildTrainableVariablesGradientsGraph(total), total)
 			for i, node := range all {
 				all[i] = Reshape(node, -1)
@@ -116,11 +146,19 @@ func TestFailedSolveIsAnError(t *testing.T) {
 	m := linear(1, 1e-6, 0, 1)
 	m.Field = func(_ *model.Scope, z *Node, _ int) *Node { return Square(z) }
 	set := []series.Series{oneVariable([]float64{0, 2}, 1, 1)}
-	_, err := train.Evaluate(context.Background(), testbackend.Get(t), model.NewStore(), m.Loss(latent.Objective{}), set, 0)
+	_, err := train.Evaluate(
+		context.Background(),
+		testbackend.Get(t),
+		model.NewStore(),
+		m.Loss(latent.Objective{}),
+		set,
+		0,
+	)
 	if _, ok := errors.AsType[*ode.Error](err); !ok {
 		t.Errorf("evaluating: %v", err)
 	}
-	_, err = latent.NewPredictor(testbackend.Get(t), model.NewStore(), m).Predict(context.Background(), set, [][]float64{{2}}, latent.Sampling{})
+	_, err = latent.NewPredictor(testbackend.Get(t), model.NewStore(), m).
+		Predict(context.Background(), set, [][]float64{{2}}, latent.Sampling{})
 	if _, ok := errors.AsType[*ode.Error](err); !ok {
 		t.Errorf("predicting: %v", err)
 	}
@@ -128,7 +166,11 @@ func TestFailedSolveIsAnError(t *testing.T) {
 
 func TestOneModelHasOneFingerprint(t *testing.T) {
 	data := []series.Series{oneVariable([]float64{0, 1}, 1, 2)}
-	job := train.Job{Loss: small(odernn.Read).Loss(latent.Objective{Draws: 2}), Data: data, Options: train.Options{Epochs: 1}}
+	job := train.Job{
+		Loss:    small(odernn.Read).Loss(latent.Objective{Draws: 2}),
+		Data:    data,
+		Options: train.Options{Epochs: 1},
+	}
 	seen := map[string]bool{}
 	for range 30 {
 		fingerprint, err := job.Fingerprint(testbackend.Get(t))
@@ -144,7 +186,10 @@ func TestOneModelHasOneFingerprint(t *testing.T) {
 
 func TestHiding(t *testing.T) {
 	got := evaluate(t, func(scope *model.Scope, g *Graph) []*Node {
-		batch := series.Batch{Times: Const(g, [][]float64{{0, 1, 3, 4}}), Values: BroadcastToDims(Const(g, float32(1)), 20_000, 4, 1)}
+		batch := series.Batch{
+			Times:  Const(g, [][]float64{{0, 1, 3, 4}}),
+			Values: BroadcastToDims(Const(g, float32(1)), 20_000, 4, 1),
+		}
 		seen := func(h latent.Hiding) *Node { return ReduceMean(h.Apply(scope, batch).Indicators(), 0) }
 		if err := scope.Store().SetRNGStateFromSeed(1); err != nil {
 			t.Fatal(err)

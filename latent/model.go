@@ -81,7 +81,10 @@ func (m Model) draw(scope *model.Scope, batch series.Batch, count int) *draws {
 	d := &draws{Model: m, scope: scope, batch: batch, count: count}
 	posterior, context := m.Infer(scope, batch)
 	d.posterior = Normal{d.repeat(posterior.Mean), d.repeat(posterior.LogVar)}
-	d.context = Context{d.repeat(nets.Beside(context.Dynamics, batch.Covariates)), d.repeat(nets.Beside(context.Static, batch.Covariates))}
+	d.context = Context{
+		d.repeat(nets.Beside(context.Dynamics, batch.Covariates)),
+		d.repeat(nets.Beside(context.Static, batch.Covariates)),
+	}
 	return d
 }
 

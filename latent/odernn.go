@@ -39,7 +39,12 @@ func (o ODERNN) Read(scope *model.Scope, batch series.Batch) *Node {
 // [batch, time, Hidden].
 func (o ODERNN) States(scope *model.Scope, batch series.Batch) *Node {
 	elapsed := Elapsed(batch)
-	_, states := o.scan(scope, batch, ConsecutiveDifference(elapsed, 1, true), func(x *Node) *Node { return Transpose(x, 0, 1) })
+	_, states := o.scan(
+		scope,
+		batch,
+		ConsecutiveDifference(elapsed, 1, true),
+		func(x *Node) *Node { return Transpose(x, 0, 1) },
+	)
 	return Transpose(states, 0, 1)
 }
 
@@ -51,17 +56,26 @@ func (ODERNN) keep(batch series.Batch) *Node {
 }
 
 // scan crosses each row's gap, then updates from that row, in the order that inOrder lays out.
-func (o ODERNN) scan(scope *model.Scope, batch series.Batch, gaps *Node, inOrder func(*Node) *Node) (last, arrivals *Node) {
+func (o ODERNN) scan(
+	scope *model.Scope,
+	batch series.Batch,
+	gaps *Node,
+	inOrder func(*Node) *Node,
+) (last, arrivals *Node) {
 	field := ode.Scoped(scope.In("field"), func(scope *model.Scope, _, state *Node) *Node {
 		return o.Field(scope, state, o.Hidden)
 	})
 	cell := scope.In("cell")
 	inputs := Concatenate([]*Node{batch.Observed(), batch.Indicators()}, -1)
 	sequences := []*Node{inOrder(InsertAxes(gaps, -1)), inOrder(inputs), inOrder(o.keep(batch))}
-	final, outputs := loop.Scan([]*Node{nets.ZeroState(inputs, o.Hidden)}, sequences, func(state, step []*Node) (next, outputs []*Node) {
-		arrived := o.cross(field, state[0], step[0])
-		return []*Node{Where(step[2], nets.GRUCell(cell.ResetVisited(), arrived, step[1]), arrived)}, []*Node{arrived}
-	})
+	final, outputs := loop.Scan(
+		[]*Node{nets.ZeroState(inputs, o.Hidden)},
+		sequences,
+		func(state, step []*Node) (next, outputs []*Node) {
+			arrived := o.cross(field, state[0], step[0])
+			return []*Node{Where(step[2], nets.GRUCell(cell.ResetVisited(), arrived, step[1]), arrived)}, []*Node{arrived}
+		},
+	)
 	return final[0], outputs[0]
 }
 

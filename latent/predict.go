@@ -96,7 +96,12 @@ func Column(table [][]float64, variable int) []float64 {
 
 // Predict returns each series' values at the given times, which may lie before, among or after its own, in any order.
 // Times has one row that all series share, or one for each.
-func (p *Predictor) Predict(ctx context.Context, set []series.Series, times [][]float64, s Sampling) ([]Prediction, error) {
+func (p *Predictor) Predict(
+	ctx context.Context,
+	set []series.Series,
+	times [][]float64,
+	s Sampling,
+) ([]Prediction, error) {
 	if err := errors.Join(series.Validate(set), checkQueries(times, len(set))); err != nil {
 		return nil, err
 	}
@@ -197,10 +202,14 @@ func widen(narrow []float32) []float64 {
 
 func (p *Predictor) run(ctx context.Context, t task, set []series.Series, queries [][]float64) ([][][]float32, error) {
 	if p.execs[t] == nil {
-		p.execs[t] = series.NewExec(p.backend, p.store, func(scope *model.Scope, batch series.Batch, _ []*Node) ([]*Node, []*ode.Solution) {
-			defer train.RequireTrained(p.store)()
-			return p.model.build(t, scope, batch)
-		})
+		p.execs[t] = series.NewExec(
+			p.backend,
+			p.store,
+			func(scope *model.Scope, batch series.Batch, _ []*Node) ([]*Node, []*ode.Solution) {
+				defer train.RequireTrained(p.store)()
+				return p.model.build(t, scope, batch)
+			},
+		)
 	}
 	const rows, drawnRows = 128, 512
 	results, err := p.execs[t].Map(ctx, set, queries, max(1, min(rows, drawnRows/max(1, t.Draws))), t.Seed)

@@ -42,7 +42,14 @@ func TestPredictsBothWays(t *testing.T) {
 					growth := math.Exp(-0.5 * (time - set[i].Times[0]))
 					std := math.Hypot(z0[1]*growth, 0.3)
 					near(t, "mean", got.Mean[j], 1e-4, z0[0]*growth)
-					near(t, "spread and width", []float64{got.Spread[j][0], upper[j][0] - lower[j][0]}, 0.1, z0[1]*growth, 2*1.644854*std)
+					near(
+						t,
+						"spread and width",
+						[]float64{got.Spread[j][0], upper[j][0] - lower[j][0]},
+						0.1,
+						z0[1]*growth,
+						2*1.644854*std,
+					)
 					if sampling.Paths {
 						near(t, "two opposite paths", []float64{got.Paths[0][j][0] + got.Paths[1][j][0]}, 1e-3, 2*z0[0]*growth)
 					}
@@ -140,7 +147,13 @@ func TestCovariatesReachFieldAndDecoder(t *testing.T) {
 func TestFailedEncoderIsAnError(t *testing.T) {
 	o := latent.ODERNN{Hidden: 2, Field: nets.MLP(nets.Tanh, 4), Solver: ode.Options{MaxStep: 0.1, MaxSteps: 20}}
 	p := untrained(t, small(o.Read), oneVariable([]float64{0, 0.1}, 1, 2))
-	if _, err := p.Infer(context.Background(), []series.Series{oneVariable([]float64{0, 9}, 1, 2)}); !errors.Is(err, latent.ErrNotFinite) {
+	if _, err := p.Infer(
+		context.Background(),
+		[]series.Series{oneVariable([]float64{0, 9}, 1, 2)},
+	); !errors.Is(
+		err,
+		latent.ErrNotFinite,
+	) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -148,8 +161,16 @@ func TestFailedEncoderIsAnError(t *testing.T) {
 func TestPredictorRefusals(t *testing.T) {
 	set := []series.Series{oneVariable([]float64{0, 1}, 1, 2)}
 	p := latent.NewPredictor(testbackend.Get(t), model.NewStore(), small(latent.RNN(4)))
-	for want, times := range map[string][][]float64{"no trained value": {{1}}, "not finite": {{nan}}, "2 rows": {{1}, {2}}} {
-		if _, err := p.Predict(context.Background(), set, times, latent.Sampling{}); err == nil || !strings.Contains(err.Error(), want) {
+	for want, times := range map[string][][]float64{
+		"no trained value": {{1}}, "not finite": {{nan}}, "2 rows": {{1}, {2}},
+	} {
+		if _, err := p.Predict(
+			context.Background(),
+			set,
+			times,
+			latent.Sampling{},
+		); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -176,10 +197,16 @@ func Example() {
 
 	ctx, backend, store := context.Background(), gobackend.GetBackend(), model.NewStore()
 	options := train.Options{Epochs: 600, LearningRate: 0.03, Schedule: train.Cosine, ClipNorm: 10}
-	if _, err := train.Run(ctx, backend, store, train.Job{Loss: m.Loss(latent.Objective{}), Data: data, Options: options}); err != nil {
+	if _, err := train.Run(
+		ctx,
+		backend,
+		store,
+		train.Job{Loss: m.Loss(latent.Objective{}), Data: data, Options: options},
+	); err != nil {
 		log.Fatal(err)
 	}
-	predictions, err := latent.NewPredictor(backend, store, m).Predict(ctx, data[16:17], [][]float64{{0.5}}, latent.Sampling{})
+	predictions, err := latent.NewPredictor(backend, store, m).
+		Predict(ctx, data[16:17], [][]float64{{0.5}}, latent.Sampling{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -38,7 +38,11 @@ func TestOrder(t *testing.T) {
 					t0 := 2 * math.Pi * float64(i) / starts
 					y0, times = append(y0, wave.Exact(t0)), append(times, []float64{t0, t0 + 0.3*h, t0 + h})
 				}
-				results, err := ode.NewSolver[float64](testbackend.Get(t), wave.Field, ode.Options{Method: method, StepSize: h}).SolveBatch(y0, times)
+				results, err := ode.NewSolver[float64](
+					testbackend.Get(t),
+					wave.Field,
+					ode.Options{Method: method, StepSize: h},
+				).SolveBatch(y0, times)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -57,7 +61,8 @@ func TestOrder(t *testing.T) {
 			halfEnd, halfWithin := worst(h / 2)
 			order, denseOrder := math.Log2(end/halfEnd)-1, math.Log2(within/halfWithin)-1
 			t.Logf("order %.2f, interpolant %.2f", order, denseOrder)
-			if !(math.Abs(order-float64(method.Order)) <= 0.3 && math.Abs(denseOrder-float64(method.InterpolantOrder())) <= 0.3) {
+			if !(math.Abs(order-float64(method.Order)) <= 0.3 &&
+				math.Abs(denseOrder-float64(method.InterpolantOrder())) <= 0.3) {
 				t.Errorf("want %d and %d", method.Order, method.InterpolantOrder())
 			}
 		})

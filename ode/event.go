@@ -24,8 +24,11 @@ const (
 func (p *problem) eventValue(t, y *Node) *Node {
 	value := p.eventCaptures.Build(p.call(p.Event, t, y))[0]
 	if value.Shape().Size() != p.groups || !value.DType().IsFloat() {
-		exceptions.Panicf("ode: Event returned %s, but must return %d floats that cross zero: one for each sample that steps alone",
-			value.Shape(), p.groups)
+		exceptions.Panicf(
+			"ode: Event returned %s, but must return %d floats that cross zero: one for each sample that steps alone",
+			value.Shape(),
+			p.groups,
+		)
 	}
 	return Reshape(ConvertDType(value, dtypes.Float64), p.groups, 1)
 }
@@ -116,5 +119,6 @@ func (r *run) findEvent() (offset, fired, isLost *Node) {
 		crossed := hasCrossed(hit, middle)
 		turn, low, high = AddScalar(turn, 1), Where(crossed, low, middle), Where(crossed, middle, high)
 	})
-	return Where(fired, Min(high, r.span), r.span), fired, And(fired, IsNaN(Where(IsPositive(high), valueAt(hit, high), initial)))
+	isLost = And(fired, IsNaN(Where(IsPositive(high), valueAt(hit, high), initial)))
+	return Where(fired, Min(high, r.span), r.span), fired, isLost
 }

@@ -51,7 +51,11 @@ func ExampleMethod() {
 		least := 0
 		for _, method := range []*ode.Method{ode.Bosh3, ode.Dop853} {
 			options := ode.Options{Method: method, RelTol: tolerance, AbsTol: tolerance}
-			result, err := ode.NewSolver[float64](gobackend.GetBackend(), problems.Wave.Field, options).Solve(problems.Wave.Y0, []float64{0, 3})
+			result, err := ode.NewSolver[float64](
+				gobackend.GetBackend(),
+				problems.Wave.Field,
+				options,
+			).Solve(problems.Wave.Y0, []float64{0, 3})
 			if err != nil {
 				log.Fatal(err)
 			}
@@ -83,7 +87,10 @@ func ExampleGradientMode() {
 // One sample blows up. The error says where and why, and the other's result stands.
 func ExampleError() {
 	square := func(_, y *Node, _ ...*Node) *Node { return Square(y) }
-	results, err := ode.NewSolver[float64](gobackend.GetBackend(), square).SolveBatch([][]float64{{0.1}, {2}}, [][]float64{{0, 1}})
+	results, err := ode.NewSolver[float64](
+		gobackend.GetBackend(),
+		square,
+	).SolveBatch([][]float64{{0.1}, {2}}, [][]float64{{0, 1}})
 	if failure, ok := errors.AsType[*ode.Error](err); ok {
 		fmt.Printf("sample %d: %v at t = %.3f\n", failure.Sample, failure.Status, failure.Time)
 	}
@@ -99,7 +106,11 @@ func ExampleOptions_event() {
 		return Concatenate([]*Node{Slice(y, AxisElem(1)), ConstAs(y, []float64{-9.81})}, 0)
 	}
 	height := func(_, y *Node) *Node { return Slice(y, AxisElem(0)) }
-	result, err := ode.NewSolver[float64](gobackend.GetBackend(), fall, ode.Options{Event: height}).Solve([]float64{10, 0}, []float64{0, 60})
+	result, err := ode.NewSolver[float64](
+		gobackend.GetBackend(),
+		fall,
+		ode.Options{Event: height},
+	).Solve([]float64{10, 0}, []float64{0, 60})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -113,7 +113,12 @@ func TestFixedStepBlowUpSparesTheOthers(t *testing.T) {
 func TestFewFixedStepsReportFailuresToo(t *testing.T) {
 	solve := func(times ...float64) outcome {
 		return run(t, func(g *Graph) (*ode.Solution, []*Node) {
-			return ode.SolveBatch(square, vector(g, 1e100), Const(g, times), ode.Options{Method: ode.Euler, Steps: 1, Joint: true}), nil
+			return ode.SolveBatch(
+				square,
+				vector(g, 1e100),
+				Const(g, times),
+				ode.Options{Method: ode.Euler, Steps: 1, Joint: true},
+			), nil
 		})
 	}
 	got := solve(1, 2, 3, 4)
@@ -150,7 +155,15 @@ func TestZeroField(t *testing.T) {
 	eachMode(t, func(t *testing.T, options ode.Options) {
 		got := run(t, func(g *Graph) (*ode.Solution, []*Node) {
 			y0, rate := vector(g, 1, 0), vector(g, 0, 0)
-			return ode.SolveBatch(func(_, y *Node) *Node { return Mul(rate, y) }, y0, vector(g, 0, 1), options), []*Node{y0, rate}
+			return ode.SolveBatch(
+				func(_, y *Node) *Node { return Mul(rate, y) },
+				y0,
+				vector(g, 0, 1),
+				options,
+			), []*Node{
+				y0,
+				rate,
+			}
 		}).succeeds(t)
 		near(t, "y", got.y, 1e-12, 1, 1, 0, 0)
 		near(t, "∂/∂y0", got.gradients[0], 1e-9, 2, 2)
@@ -183,11 +196,12 @@ func TestRefusals(t *testing.T) {
 	solve := func(options ode.Options) func(*Graph) {
 		return func(g *Graph) { ode.Solve(decay, Const(g, 1.0), vector(g, 0, 5), options) }
 	}
+	doubled := &ode.Method{Stages: []ode.Stage{{}}, Weights: []float64{2}}
 	for want, build := range map[string]func(*Graph){
 		"needs StepSize or Steps": solve(ode.Options{Method: ode.RK4}),
 		"the wrong sign":          solve(ode.Options{Method: ode.Euler, Steps: 1, Gradient: ode.Adjoint}),
 		"not negative":            solve(ode.Options{RelTol: -1}),
-		"do not sum to 1":         solve(ode.Options{Steps: 1, Method: &ode.Method{Stages: []ode.Stage{{}}, Weights: []float64{2}}}),
+		"do not sum to 1":         solve(ode.Options{Steps: 1, Method: doubled}),
 		"floats that cross zero":  solve(ode.Options{Event: func(_, y *Node) *Node { return IsPositive(y) }}),
 		"nothing to solve":        func(g *Graph) { ode.Solve(decay, Const(g, 1.0), vector(g, 1)) },
 		"the field returned": func(g *Graph) {
@@ -196,7 +210,9 @@ func TestRefusals(t *testing.T) {
 		"graph.While": func(g *Graph) {
 			k := Const(g, 2.0)
 			field := func(_, y *Node) *Node {
-				below := NewClosure(g, func(g *Graph) []*Node { return []*Node{LessThan(Parameter(g, "x", k.Shape()), Const(g, 5.0))} })
+				below := NewClosure(g, func(g *Graph) []*Node {
+					return []*Node{LessThan(Parameter(g, "x", k.Shape()), Const(g, 5.0))}
+				})
 				times := NewClosure(g, func(g *Graph) []*Node { return []*Node{Mul(Parameter(g, "x", k.Shape()), k)} })
 				return Mul(y, While(below, times, Const(g, 1.0))[0])
 			}

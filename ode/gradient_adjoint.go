@@ -37,7 +37,8 @@ func (r *run) adjoint(cotangent *Node, targets []*Node) (y0 *Node, captured []*N
 	}, func() {
 		output, isHere := stored(r.ys)
 		seed, _ := stored(cotangent)
-		y, a, cursor = Where(isHere, output, y), Where(isHere, Add(a, seed), a), Sub(cursor, ConvertDType(isHere, dtypes.Int32))
+		y, a = Where(isHere, output, y), Where(isHere, Add(a, seed), a)
+		cursor = Sub(cursor, ConvertDType(isHere, dtypes.Int32))
 
 		in := r.intervalAt(r.indexAt(MulScalar(at, 1-resolution)))
 		goal := Where(IsPositive(at), Max(pick(offsets, cursor), in.begin), zero)
@@ -82,7 +83,13 @@ func (l *leg) solve(parts []*Node, size *Node) *stepper {
 	span := Reshape(ReduceAllMax(l.length), 1, 1)
 	l.pace = Where(IsPositive(l.length), Div(l.length, span), constLike(span, 0))
 	zero := ZerosLike(span)
-	c := &clock{origin: zero, direction: OnesLike(span), span: span, bounds: window{zero, span}, badIndex: SubScalar(counters(span), 1)}
+	c := &clock{
+		origin:    zero,
+		direction: OnesLike(span),
+		span:      span,
+		bounds:    window{zero, span},
+		badIndex:  SubScalar(counters(span), 1),
+	}
 
 	options := l.Options
 	options.FirstStep = 0
@@ -99,7 +106,8 @@ func (l *leg) field(elapsed, flat *Node) *Node {
 	slope := l.slope(StopGradient(l.timeAt(l.offset(elapsed), l.window)), y)
 	gradients := loop.Pullback([]*Node{slope}, []*Node{Mul(rate, parts[1])}, append([]*Node{y}, l.targets...))
 	moves, zero := IsPositive(l.pace), constLike(flat, 0)
-	return l.join(append([]*Node{Where(moves, Mul(Neg(rate), slope), zero), Where(moves, gradients[0], zero)}, gradients[1:]...))
+	dy, da := Where(moves, Mul(Neg(rate), slope), zero), Where(moves, gradients[0], zero)
+	return l.join(append([]*Node{dy, da}, gradients[1:]...))
 }
 
 // norm is the largest error of any group's y or a, or of any target's gradient.

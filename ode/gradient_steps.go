@@ -44,7 +44,11 @@ func (r *run) throughSteps(cotangent *Node, targets []*Node) (y0 *Node, captured
 
 	// What is left is the first slope, and the outputs at the start.
 	y := loop.Leaf(rest)
-	gradients := loop.Pullback([]*Node{r.slope(StopGradient(restTime), y)}, []*Node{dSlope}, append([]*Node{y}, targets...))
+	gradients := loop.Pullback(
+		[]*Node{r.slope(StopGradient(restTime), y)},
+		[]*Node{dSlope},
+		append([]*Node{y}, targets...),
+	)
 	for i, gradient := range gradients[1:] {
 		captured[i] = Add(captured[i], Where(LogicalAny(IsPositive(horizon)), gradient, ZerosLike(gradient)))
 	}

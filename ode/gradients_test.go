@@ -38,7 +38,9 @@ func TestCapturedTensors(t *testing.T) {
 		want  [2]float64
 	}{
 		"computed outside": {func(_, d, y *Node) *Node { return Mul(d, y) }, [2]float64{2 * root, root}},
-		"one from another": {func(w, d, y *Node) *Node { return Mul(Add(w, DivScalar(d, 2)), y) }, [2]float64{2 * root, root / 2}},
+		"one from another": {func(w, d, y *Node) *Node {
+			return Mul(Add(w, DivScalar(d, 2)), y)
+		}, [2]float64{2 * root, root / 2}},
 		"in an inner scan": {func(w, _, y *Node) *Node {
 			sum, _ := loop.Scan([]*Node{ZerosLike(y)}, []*Node{Stack([]*Node{y, y}, 0)}, func(sum, in []*Node) (_, _ []*Node) {
 				return []*Node{Add(sum[0], Mul(w, in[0]))}, nil
@@ -55,7 +57,15 @@ func TestCapturedTensors(t *testing.T) {
 				got := run(t, func(g *Graph) (*ode.Solution, []*Node) {
 					w := Const(g, 0.25)
 					d := MulScalar(w, 2)
-					return ode.Solve(func(_, y *Node) *Node { return c.field(w, d, y) }, Const(g, 1.0), vector(g, 0, 1), options), []*Node{w, d}
+					return ode.Solve(
+						func(_, y *Node) *Node { return c.field(w, d, y) },
+						Const(g, 1.0),
+						vector(g, 0, 1),
+						options,
+					), []*Node{
+						w,
+						d,
+					}
 				}).succeeds(t)
 				near(t, "gradients", slices.Concat(got.gradients...), 1e-7, c.want[:]...)
 			})
@@ -100,7 +110,10 @@ func TestFieldOfDenseLayers(t *testing.T) {
 				return layers.Dense(scope.In("layer"), y, false, 2) //nolint:staticcheck // Deprecated, but what many users call.
 			})
 			ys := ode.SolveBatch(field, Const(g, [][]float64{{1, 0}}), vector(g, 0, 1), options).Y
-			return append(scope.BuildTrainableVariablesGradientsGraph(Reshape(Slice(ys, AxisElem(0), AxisElem(1), AxisElem(0)))), ys)
+			return append(
+				scope.BuildTrainableVariablesGradientsGraph(Reshape(Slice(ys, AxisElem(0), AxisElem(1), AxisElem(0)))),
+				ys,
+			)
 		})
 		if err != nil {
 			t.Fatal(err)

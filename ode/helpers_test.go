@@ -99,13 +99,13 @@ func (o outcome) succeeds(t *testing.T) outcome {
 	return o
 }
 
-func (o outcome) failsWith(t *testing.T, status ode.Status) *ode.Error {
+func (o outcome) failsWith(t *testing.T, status ode.Status) ode.Error {
 	t.Helper()
 	failure, ok := errors.AsType[*ode.Error](o.err)
 	if !ok || !errors.Is(o.err, status) {
 		t.Fatalf("got error %v, want %v", o.err, status)
 	}
-	return failure
+	return *failure
 }
 
 // near checks got against want within tolerance·max(1, |want|). NaN matches only NaN.

@@ -96,10 +96,10 @@ func (o Options) validate() error {
 	if err := o.Method.validate(); err != nil {
 		return fmt.Errorf("the table of method %q is wrong: %w", o.Method.Name, err)
 	}
-	sizes := []float64{o.RelTol, o.AbsTol, o.StepSize, o.FirstStep, o.MinStep, o.MaxStep, float64(o.Steps), float64(o.MaxSteps)}
+	sizes := []float64{o.RelTol, o.AbsTol, o.StepSize, o.FirstStep, o.MinStep, o.MaxStep}
 	isNotFinite := func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }
 	switch {
-	case slices.ContainsFunc(sizes, isNotFinite) || slices.Min(sizes) < 0:
+	case slices.ContainsFunc(sizes, isNotFinite) || slices.Min(sizes) < 0 || min(o.Steps, o.MaxSteps) < 0:
 		return errors.New("tolerances, step sizes and step counts must be finite and not negative, also backward in time")
 	case slices.ContainsFunc(slices.Concat(o.StepTimes, o.JumpTimes), isNotFinite):
 		return errors.New("StepTimes and JumpTimes must be finite")

@@ -46,7 +46,13 @@ func (o *outputs) passes(ip interpolant) []pass {
 
 // walk moves the cursor, forward for sign 1 or backward for -1, over the outputs whose offsets are due. It calls
 // visit, which assigns to v, on each block: with its offsets, [groups, size], and its row indices, [groups, size, 1].
-func (o *outputs) walk(sign int, passes []pass, isDue func(offsets *Node) *Node, v **Node, visit func(offsets, rows *Node)) {
+func (o *outputs) walk(
+	sign int,
+	passes []pass,
+	isDue func(offsets *Node) *Node,
+	v **Node,
+	visit func(offsets, rows *Node),
+) {
 	// column returns the column of o.offsets that lies so many outputs beyond the next.
 	column := func(beyond *Node) *Node {
 		if sign < 0 {

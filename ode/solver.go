@@ -165,7 +165,8 @@ func (s *Solver[T]) exec(v variant) *Exec {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.execs[v] == nil {
-		s.execs[v] = MustNewExec(s.backend, func(inputs []*Node) []*Node { return s.build(v, inputs) }).SetMaxCache(math.MaxInt)
+		build := func(inputs []*Node) []*Node { return s.build(v, inputs) }
+		s.execs[v] = MustNewExec(s.backend, build).SetMaxCache(math.MaxInt)
 	}
 	return s.execs[v]
 }

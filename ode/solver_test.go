@@ -62,7 +62,11 @@ func TestSolverRefusesBadInput(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	_, err := ode.NewSolver[float64](testbackend.Get(t), problems.Wave.Field, ode.Options{Method: ode.RK4}).Solve([]float64{1}, []float64{0, 1})
+	_, err := ode.NewSolver[float64](
+		testbackend.Get(t),
+		problems.Wave.Field,
+		ode.Options{Method: ode.RK4},
+	).Solve([]float64{1}, []float64{0, 1})
 	if err == nil || !strings.Contains(err.Error(), "StepSize") {
 		t.Errorf("got %v", err)
 	}
@@ -109,7 +113,7 @@ func TestStatesOfAnyShape(t *testing.T) {
 		got := run(t, func(g *Graph) (*ode.Solution, []*Node) {
 			y0, options := Const(g, [][][]float64{{{1}, {2}}, {{3}, {4}}}), tight
 			options.Joint = joint
-			s := ode.SolveBatch(func(t, y *Node) *Node { return Mul(t, y) }, y0, vector(g, 0, 1, 2), options)
+			s := ode.SolveBatch(Mul, y0, vector(g, 0, 1, 2), options)
 			s.Y.AssertDims(2, 3, 2, 1)
 			ode.Solve(decay, y0, vector(g, 0, 1, 2)).Y.AssertDims(3, 2, 2, 1)
 			return s, nil

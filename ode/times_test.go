@@ -49,7 +49,11 @@ func TestTimesOutOfOrder(t *testing.T) {
 		k, times := Const(g, 1.0), Const(g, [][]float64{{0, 1, 0.5}, {0, nan, 1}, {0, 1, math.Inf(1)}, {0, 0, 1}})
 		return ode.SolveBatch(func(_, y *Node) *Node { return Mul(k, y) }, vector(g, 1, 1, 1, 1), times, tight), []*Node{k}
 	})
-	if failure := got.failsWith(t, ode.BadTimes); !strings.Contains(failure.Error(), "index 2") || got.stats[1].BadIndex != 1 {
+	if failure := got.failsWith(
+		t,
+		ode.BadTimes,
+	); !strings.Contains(failure.Error(), "index 2") ||
+		got.stats[1].BadIndex != 1 {
 		t.Errorf("%v; %+v", failure, got.stats)
 	}
 	near(t, "y", got.y, 1e-8, nan, nan, nan, nan, nan, nan, nan, nan, nan, 1, 1, math.E)
@@ -99,7 +103,12 @@ func TestFieldIsNotCalledPastTheEnd(t *testing.T) {
 func TestEachSampleHasItsOwnTimes(t *testing.T) {
 	for _, options := range []ode.Options{tight, {Steps: 30}, {StepSize: 0.007}} {
 		got := run(t, func(g *Graph) (*ode.Solution, []*Node) {
-			return ode.SolveBatch(decay, vector(g, 1, 1, 1), Const(g, [][]float64{{0, 1, 2}, {3, 3.5, 3.5}, {1, 0, -1}}), options), nil
+			return ode.SolveBatch(
+				decay,
+				vector(g, 1, 1, 1),
+				Const(g, [][]float64{{0, 1, 2}, {3, 3.5, 3.5}, {1, 0, -1}}),
+				options,
+			), nil
 		})
 		near(t, "y", got.succeeds(t).y, 1e-8, 1, exp(-1), exp(-2), 1, exp(-0.5), exp(-0.5), 1, exp(1), exp(2))
 	}
@@ -114,7 +123,12 @@ func TestLargeTimeOffset(t *testing.T) {
 
 	got = run(t, func(g *Graph) (*ode.Solution, []*Node) {
 		times := AddScalar(vector(g, 0, 2), 967.1378944377053)
-		return ode.Solve(decay, Const(g, 1.0), times, ode.Options{RelTol: 1e-3, FirstStep: 0.2, MinStep: 0.2, MaxStep: 0.2}), nil
+		return ode.Solve(
+			decay,
+			Const(g, 1.0),
+			times,
+			ode.Options{RelTol: 1e-3, FirstStep: 0.2, MinStep: 0.2, MaxStep: 0.2},
+		), nil
 	}).succeeds(t)
 	if got.stats[0].Accepted != 10 {
 		t.Errorf("%+v", got.stats)
@@ -129,7 +143,12 @@ func TestAnyTimeScale(t *testing.T) {
 		} {
 			for _, o := range options {
 				got := run(t, func(g *Graph) (*ode.Solution, []*Node) {
-					return ode.Solve(func(_, y *Node) *Node { return DivScalar(y, -scale) }, Const(g, 1.0), vector(g, 0, scale), o), nil
+					return ode.Solve(
+						func(_, y *Node) *Node { return DivScalar(y, -scale) },
+						Const(g, 1.0),
+						vector(g, 0, scale),
+						o,
+					), nil
 				})
 				near(t, "y", got.succeeds(t).y, 1e-9, 1, want)
 			}

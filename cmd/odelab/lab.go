@@ -49,8 +49,10 @@ Ctrl-C reports on the best weights so far, and the same command then resumes the
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runLab(cmd, flags) },
 	}
-	addChoiceFlag(cmd, &flags.recipe, "recipe", "lab", map[string]lab.Recipe{"lab": lab.Original, "best": lab.Best}, "the model and its training")
-	cmd.Flags().IntVar(&flags.iters, "iters", 0, fmt.Sprintf("passes over the data (default %d; %d for the best recipe)", lab.Iterations, lab.BestEpochs))
+	recipes := map[string]lab.Recipe{"lab": lab.Original, "best": lab.Best}
+	addChoiceFlag(cmd, &flags.recipe, "recipe", "lab", recipes, "the model and its training")
+	cmd.Flags().IntVar(&flags.iters, "iters", 0,
+		fmt.Sprintf("passes over the data (default %d; %d for the best recipe)", lab.Iterations, lab.BestEpochs))
 	cmd.Flags().Uint64Var(&flags.seed, "seed", 0, "seed of the data, the weights and the draws")
 	cmd.Flags().StringVar(&flags.out, "out", filepath.Join("out", "lab"), "folder for the figures")
 	addJSONFlag(cmd)
@@ -74,7 +76,8 @@ func runLab(cmd *cobra.Command, flags labFlags) error {
 	if err != nil {
 		return err
 	}
-	job.Checkpoint, job.OnProgress = filepath.Join(flags.out, fingerprint[:12]+".checkpoint"), train.Printer(cmd.ErrOrStderr())
+	job.Checkpoint = filepath.Join(flags.out, fingerprint[:12]+".checkpoint")
+	job.OnProgress = train.Printer(cmd.ErrOrStderr())
 	store := model.NewStore()
 	trained, err := train.Run(cmd.Context(), choice.Backend, store, job)
 	if err != nil && (!errors.Is(err, context.Canceled) || len(trained.History) == 0) {

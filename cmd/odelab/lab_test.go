@@ -29,8 +29,13 @@ func TestLabPrintsJSONAndWritesFigures(t *testing.T) {
 }
 
 func TestLabRefusesBadFlags(t *testing.T) {
-	for want, args := range map[string][]string{"at least 1": {"--iters", "0"}, "one of best, lab": {"--recipe", "worst"}} {
-		if code, _, stderr := run(t, append([]string{"lab"}, args...)...); code != exitUsage || !strings.Contains(stderr, want) {
+	for want, args := range map[string][]string{
+		"at least 1": {"--iters", "0"}, "one of best, lab": {"--recipe", "worst"},
+	} {
+		if code, _, stderr := run(
+			t,
+			append([]string{"lab"}, args...)...); code != exitUsage ||
+			!strings.Contains(stderr, want) {
 			t.Errorf("%v: exit code %d, %s", args, code, stderr)
 		}
 	}

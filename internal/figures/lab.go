@@ -29,7 +29,10 @@ func Lab(ctx context.Context, folder string, predictor *latent.Predictor, result
 	epochs, losses := lab.OnWholeWindows(result).Curve()
 	return errors.Join(
 		plots.Grid(2, spiral(data[0]), spiral(data[1])).Save(filepath.Join(folder, "data.png")),
-		plots.New("Training", "epoch", "−ELBO").LogY().Line("−ELBO", epochs, losses).Save(filepath.Join(folder, "training.png")),
+		plots.New("Training", "epoch", "−ELBO").
+			LogY().
+			Line("−ELBO", epochs, losses).
+			Save(filepath.Join(folder, "training.png")),
 		paths.Save(filepath.Join(folder, "paths.png")),
 		irregular.Save(filepath.Join(folder, "irregular.png")),
 	)
@@ -55,7 +58,12 @@ func spiral(window series.Series) *plots.Figure {
 }
 
 // spiralPaths draws each window with posterior paths from t = -π to 2π.
-func spiralPaths(ctx context.Context, predictor *latent.Predictor, windows []series.Series, seed uint64) (plots.Picture, error) {
+func spiralPaths(
+	ctx context.Context,
+	predictor *latent.Predictor,
+	windows []series.Series,
+	seed uint64,
+) (plots.Picture, error) {
 	const before, after = 167, 333 // grid steps
 	times := [][]float64{datasets.SpiralTimes(-before, after+1)}
 	predictions, err := predictor.Predict(ctx, windows, times, latent.Sampling{Draws: 20, Seed: seed, Paths: true})

@@ -55,7 +55,12 @@ func Score(
 	if err != nil {
 		return Scores{}, err
 	}
-	s := Scores{NegELBO: FinalLoss(result), HeldOutNegELBO: measures.Loss, HeldOutKL: measures.Parts["kl"], RMSEByPoints: map[int]float64{}}
+	s := Scores{
+		NegELBO:        FinalLoss(result),
+		HeldOutNegELBO: measures.Loss,
+		HeldOutKL:      measures.Parts["kl"],
+		RMSEByPoints:   map[int]float64{},
+	}
 	predictor := latent.NewPredictor(backend, store, m)
 	for _, points := range observedPoints {
 		rmse, err := Errors(ctx, predictor, Thin(heldOut, points, seed))
@@ -70,7 +75,13 @@ func Score(
 
 func (s Scores) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "-ELBO  %.1f in training, %.1f held out (KL %.1f); the noise alone costs 43.0\n", s.NegELBO, s.HeldOutNegELBO, s.HeldOutKL)
+	fmt.Fprintf(
+		&text,
+		"-ELBO  %.1f in training, %.1f held out (KL %.1f); the noise alone costs 43.0\n",
+		s.NegELBO,
+		s.HeldOutNegELBO,
+		s.HeldOutKL,
+	)
 	fmt.Fprintf(&text, "RMSE   %.3f within the window, against the clean curve", s.RMSEWindow)
 	for _, points := range observedPoints {
 		fmt.Fprintf(&text, "\n       %.3f on the 100 points after it, from %d observed", s.RMSEByPoints[points], points)

@@ -59,9 +59,7 @@ func TestGRUCellIsPyTorchs(t *testing.T) {
 	store.VariableWithValue("/state/weights", [][]float32{{-0.7, 0.8, 0.9}})
 	store.VariableWithValue("/state/biases", []float32{0.15, -0.25, 0.35})
 	const h, x = 0.5, -2.0
-	got := model.MustCallOnce(testbackend.Get(t), store, func(scope *model.Scope, h, x *Node) *Node {
-		return nets.GRUCell(scope, h, x)
-	}, [][]float32{{h}}, [][]float32{{x}})
+	got := model.MustCallOnce(testbackend.Get(t), store, nets.GRUCell, [][]float32{{h}}, [][]float32{{x}})
 	reset, update := sigmoid(0.1*x+0.4-0.7*h+0.15), sigmoid(0.2*x+0.5+0.8*h-0.25)
 	want := (1-update)*math.Tanh(0.3*x+0.6+reset*(0.9*h+0.35)) + update*h
 	if value := tensors.MustCopyFlatData[float32](got)[0]; math.Abs(float64(value)-want) > 1e-5 {

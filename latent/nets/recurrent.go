@@ -35,13 +35,17 @@ func Recur(scope *model.Scope, cell Cell, hidden int, inputs, keep *graph.Node) 
 	if keep != nil {
 		sequences = append(sequences, LastFirst(keep))
 	}
-	last, _ := loop.Scan([]*graph.Node{ZeroState(inputs, hidden)}, sequences, func(state, step []*graph.Node) (next, _ []*graph.Node) {
-		updated := cell(scope.ResetVisited(), state[0], step[0])
-		if keep != nil {
-			updated = graph.Where(step[1], updated, state[0])
-		}
-		return []*graph.Node{updated}, nil
-	})
+	last, _ := loop.Scan(
+		[]*graph.Node{ZeroState(inputs, hidden)},
+		sequences,
+		func(state, step []*graph.Node) (next, _ []*graph.Node) {
+			updated := cell(scope.ResetVisited(), state[0], step[0])
+			if keep != nil {
+				updated = graph.Where(step[1], updated, state[0])
+			}
+			return []*graph.Node{updated}, nil
+		},
+	)
 	return last[0]
 }
 

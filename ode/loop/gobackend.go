@@ -32,8 +32,9 @@ func keepInvariantsInside(cond, body *graph.Function, initial []*graph.Node) {
 // with 2·Ones(shape). It then broadcasts the result for every reader except a loop, which gets too small a buffer.
 func isFragile(node *graph.Node) bool {
 	op, err := compute.OpTypeString(node.Type().String())
-	if err != nil || node.NumOutputs() != 1 || node.IsScalar() ||
-		!(op == compute.OpTypeWhere || shapeinference.AllBinaryOperations.Has(op) || shapeinference.StandardUnaryOperations.Has(op)) {
+	isElementwise := op == compute.OpTypeWhere ||
+		shapeinference.AllBinaryOperations.Has(op) || shapeinference.StandardUnaryOperations.Has(op)
+	if err != nil || !isElementwise || node.IsScalar() {
 		return false
 	}
 	hasBroadcast := false

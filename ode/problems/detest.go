@@ -31,7 +31,9 @@ func DETEST() []Problem {
 		return parts{MulScalar(Sub(y[0], Mul(y[0], y[1])), 2), Sub(Mul(y[0], y[1]), y[1])}
 	}), 1, 3)
 	add("B2", linear([][]float64{{-1, 1, 0}, {1, -2, 1}, {0, 1, -1}}), 2, 0, 1)
-	add("B3", system(func(_ *Node, y parts) parts { return parts{Neg(y[0]), Sub(y[0], Square(y[1])), Square(y[1])} }), 1, 0, 0)
+	add("B3", system(func(_ *Node, y parts) parts {
+		return parts{Neg(y[0]), Sub(y[0], Square(y[1])), Square(y[1])}
+	}), 1, 0, 0)
 	add("B4", system(func(_ *Node, y parts) parts {
 		r := Sqrt(Add(Square(y[0]), Square(y[1])))
 		return parts{Neg(Add(y[1], Div(Mul(y[0], y[2]), r))), Sub(y[0], Div(Mul(y[1], y[2]), r)), Div(y[0], r)}

@@ -148,7 +148,11 @@ func TestFailedSaveKeepsTheOldFile(t *testing.T) {
 }
 
 func FuzzLoad(f *testing.F) {
-	f.Add(`{"version": 1, "kind": "test", "description": {}, "variables": [{"path": "/w", "dtype": "Int8", "dimensions": [2]}]}`, []byte{1, 2})
+	f.Add(
+		`{"version": 1, "kind": "test", "description": {},
+		"variables": [{"path": "/w", "dtype": "Int8", "dimensions": [2]}]}`,
+		[]byte{1, 2},
+	)
 	f.Fuzz(func(t *testing.T, manifest string, weights []byte) {
 		_ = load(t, archive(t, manifest, weights)) // Any error will do, but no panic.
 	})

@@ -26,7 +26,11 @@ func TestLoadNeverReturnsAStaleModel(t *testing.T) {
 	}
 	refused := func(job train.Job) {
 		t.Helper()
-		if _, err := notebook.Load("line", job); !errors.Is(err, notebook.ErrNotTrained) || !strings.Contains(err.Error(), `Train("line"`) {
+		if _, err := notebook.Load(
+			"line",
+			job,
+		); !errors.Is(err, notebook.ErrNotTrained) ||
+			!strings.Contains(err.Error(), `Train("line"`) {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -36,7 +40,8 @@ func TestLoadNeverReturnsAStaleModel(t *testing.T) {
 		t.Fatal(err)
 	}
 	loaded, err := notebook.Load("line", job(Square))
-	if err != nil || len(loaded.History) != 3 || !loaded.Store.GetVariable("/w").MustValue().Equal(trained.Store.GetVariable("/w").MustValue()) {
+	if err != nil || len(loaded.History) != 3 ||
+		!loaded.Store.GetVariable("/w").MustValue().Equal(trained.Store.GetVariable("/w").MustValue()) {
 		t.Fatal(loaded, err)
 	}
 	refused(job(Abs))

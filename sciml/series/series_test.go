@@ -65,7 +65,15 @@ func TestPlanCoversEachSeriesOnceWithLittlePadding(t *testing.T) {
 		}
 		slices.Sort(members)
 		if len(members) != len(set) || len(slices.Compact(members)) != len(set) || padded > 3*times/2 || len(groups) > 10 {
-			t.Fatalf("seed %d: %d groups, %d members of %d, %d times padded to %d", seed, len(groups), len(members), len(set), times, padded)
+			t.Fatalf(
+				"seed %d: %d groups, %d members of %d, %d times padded to %d",
+				seed,
+				len(groups),
+				len(members),
+				len(set),
+				times,
+				padded,
+			)
 		}
 	}
 }
@@ -77,11 +85,15 @@ func TestManyLengthsNeedFewGraphs(t *testing.T) {
 	}
 	set[4].Values[0][0] = math.NaN()
 	graphs := 0
-	exec := series.NewExec(testbackend.Get(t), model.NewStore(), func(_ *model.Scope, b series.Batch, _ []*Node) ([]*Node, []*ode.Solution) {
-		graphs++
-		last := BroadcastToDims(ReduceMax(b.Times, 1), b.Size())
-		return []*Node{ReduceSum(b.Observed(), 1, 2), last}, nil
-	})
+	exec := series.NewExec(
+		testbackend.Get(t),
+		model.NewStore(),
+		func(_ *model.Scope, b series.Batch, _ []*Node) ([]*Node, []*ode.Solution) {
+			graphs++
+			last := BroadcastToDims(ReduceMax(b.Times, 1), b.Size())
+			return []*Node{ReduceSum(b.Observed(), 1, 2), last}, nil
+		},
+	)
 	results, err := exec.Map(context.Background(), set, nil, 8, 0)
 	if err != nil || graphs > 5 {
 		t.Fatal(graphs, err)
@@ -98,12 +110,16 @@ func TestManyLengthsNeedFewGraphs(t *testing.T) {
 }
 
 func TestFailedSolveNamesTheSeries(t *testing.T) {
-	exec := series.NewExec(testbackend.Get(t), model.NewStore(), func(_ *model.Scope, b series.Batch, _ []*Node) ([]*Node, []*ode.Solution) {
-		// y' = y² from 1/3 blows up at t = 3.
-		y0 := Const(b.Values.Graph(), slices.Repeat([]float64{1. / 3}, b.Size()))
-		solution := ode.SolveBatch(func(_, y *Node) *Node { return Square(y) }, y0, b.Times)
-		return []*Node{ConvertDType(solution.Y, dtypes.Float32)}, []*ode.Solution{solution}
-	})
+	exec := series.NewExec(
+		testbackend.Get(t),
+		model.NewStore(),
+		func(_ *model.Scope, b series.Batch, _ []*Node) ([]*Node, []*ode.Solution) {
+			// y' = y² from 1/3 blows up at t = 3.
+			y0 := Const(b.Values.Graph(), slices.Repeat([]float64{1. / 3}, b.Size()))
+			solution := ode.SolveBatch(func(_, y *Node) *Node { return Square(y) }, y0, b.Times)
+			return []*Node{ConvertDType(solution.Y, dtypes.Float32)}, []*ode.Solution{solution}
+		},
+	)
 	_, err := exec.Map(context.Background(), []series.Series{ramp(2), ramp(5), ramp(3)}, nil, 8, 0)
 	if !errors.Is(err, ode.StepTooSmall) || !strings.Contains(err.Error(), `series 1 (id "ramp 5")`) {
 		t.Error(err)
@@ -118,7 +134,8 @@ func ExampleExec_Map() {
 	mean := func(_ *model.Scope, b series.Batch, _ []*Node) ([]*Node, []*ode.Solution) {
 		return []*Node{Div(ReduceSum(b.Observed(), 1), ReduceSum(b.Indicators(), 1))}, nil
 	}
-	results, err := series.NewExec(gobackend.GetBackend(), model.NewStore(), mean).Map(context.Background(), set, nil, 32, 0)
+	results, err := series.NewExec(gobackend.GetBackend(), model.NewStore(), mean).
+		Map(context.Background(), set, nil, 32, 0)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -111,7 +111,8 @@ func (j Job) Fingerprint(backend compute.Backend) (string, error) {
 		return "", err
 	}
 	hash := sha256.New()
-	fmt.Fprintln(hash, j.Epochs, j.LearningRate, j.ClipNorm, j.WeightDecay, j.Seed, j.ValidateEvery, j.Patience, j.ShardSize)
+	fmt.Fprintln(hash, j.Epochs, j.LearningRate, j.ClipNorm, j.WeightDecay, j.Seed)
+	fmt.Fprintln(hash, j.ValidateEvery, j.Patience, j.ShardSize)
 	hashSeries(hash, j.Validation)
 	for i := range 101 {
 		fmt.Fprintln(hash, j.Schedule(float64(i)/100))

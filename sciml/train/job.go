@@ -118,7 +118,8 @@ func (j Job) validate() error {
 		return errors.New("train: the job has no Loss")
 	case j.Epochs < 1:
 		return errors.New("train: Epochs must be at least 1")
-	case !(min(j.LearningRate, j.ClipNorm, j.WeightDecay) >= 0) || min(j.BatchSize, j.ValidateEvery, j.Patience, j.ShardSize) < 0:
+	case !(min(j.LearningRate, j.ClipNorm, j.WeightDecay) >= 0),
+		min(j.BatchSize, j.ValidateEvery, j.Patience, j.ShardSize) < 0:
 		return errors.New("train: rates, sizes and counts must not be negative")
 	case j.Validation != nil:
 		if err := series.ValidateForGraph(j.Validation); err != nil {

@@ -45,7 +45,11 @@ func (t Terms) columns(batch series.Batch) (table *Node, names []string) {
 	}
 	for _, node := range nodes {
 		if node == nil || node.Rank() != 1 || node.Shape().Dim(0) != batch.Size() {
-			exceptions.Panicf("train: a loss must return one value for each of the batch's %d series, not %v", batch.Size(), node)
+			exceptions.Panicf(
+				"train: a loss must return one value for each of the batch's %d series, not %v",
+				batch.Size(),
+				node,
+			)
 		}
 	}
 	return Stack(nodes, 1), names
@@ -74,12 +78,16 @@ type evaluator struct {
 
 func newEvaluator(backend compute.Backend, store *model.Store, loss Loss) *evaluator {
 	e := &evaluator{}
-	e.Exec = series.NewExec(backend, store, func(scope *model.Scope, batch series.Batch, _ []*Node) ([]*Node, []*ode.Solution) {
-		terms := loss(scope, batch, Step{Progress: Const(batch.Values.Graph(), float32(1))})
-		table, names := terms.columns(batch)
-		e.names = names
-		return []*Node{table}, terms.Solves
-	})
+	e.Exec = series.NewExec(
+		backend,
+		store,
+		func(scope *model.Scope, batch series.Batch, _ []*Node) ([]*Node, []*ode.Solution) {
+			terms := loss(scope, batch, Step{Progress: Const(batch.Values.Graph(), float32(1))})
+			table, names := terms.columns(batch)
+			e.names = names
+			return []*Node{table}, terms.Solves
+		},
+	)
 	return e
 }
 

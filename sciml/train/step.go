@@ -55,7 +55,10 @@ func (s *stepper) close() {
 
 // weights returns the trainable variables, in the order of a flat gradient.
 func (s *stepper) weights(g *Graph) []*Node {
-	variables := slices.SortedFunc(s.store.IterVariables(), func(a, b *model.Variable) int { return cmp.Compare(a.Path(), b.Path()) })
+	variables := slices.SortedFunc(
+		s.store.IterVariables(),
+		func(a, b *model.Variable) int { return cmp.Compare(a.Path(), b.Path()) },
+	)
 	var nodes []*Node
 	for _, v := range variables {
 		if v.Trainable {
@@ -111,7 +114,12 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // gradient returns a batch's mean terms, and its summed gradient over batchSize, clipped. Dividing by the full size
 // even where the batch is short gives every series the same weight in an epoch.
-func (s *stepper) gradient(packs []*series.Packed, stage, batchSize int, progress float64, seed uint64) (Measures, []float32, error) {
+func (s *stepper) gradient(
+	packs []*series.Packed,
+	stage, batchSize int,
+	progress float64,
+	seed uint64,
+) (Measures, []float32, error) {
 	results, err := s.exec(stage).Call(packs, seed, float32(progress))
 	if err != nil {
 		return Measures{}, nil, err

@@ -74,7 +74,10 @@ func TestFollowsAdamAndKeepsTheBest(t *testing.T) {
 	// Eleven series make uneven shards. Their mean is 2 and their variance 10.
 	data := points(-3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7)
 	for _, clip := range []float64{100, 0.5} {
-		result, kept := run(t, train.Job{Loss: distance, Data: data, Options: train.Options{Epochs: 12, LearningRate: 0.7, ClipNorm: clip}})
+		result, kept := run(
+			t,
+			train.Job{Loss: distance, Data: data, Options: train.Options{Epochs: 12, LearningRate: 0.7, ClipNorm: clip}},
+		)
 		best, ws := 0.0, adam(12, 2, 0.7, clip)
 		for i, record := range result.History {
 			if got, want := record.Training.Loss, 10+(ws[i]-2)*(ws[i]-2); math.Abs(got-want) > 1e-3 {
@@ -93,7 +96,12 @@ func TestFollowsAdamAndKeepsTheBest(t *testing.T) {
 }
 
 func TestOneEpochMovesTheWeights(t *testing.T) {
-	if _, kept := run(t, train.Job{Loss: distance, Data: points(2), Options: train.Options{Epochs: 1, LearningRate: 0.5}}); math.Abs(kept-0.5) > 1e-4 {
+	if _, kept := run(
+		t,
+		train.Job{Loss: distance, Data: points(2), Options: train.Options{Epochs: 1, LearningRate: 0.5}},
+	); math.Abs(
+		kept-0.5,
+	) > 1e-4 {
 		t.Errorf("kept %g", kept)
 	}
 }
@@ -105,7 +113,12 @@ func TestRegularisersCount(t *testing.T) {
 		regularizer.L2(3)(batch.Values.Graph(), scope.GetVariable("w"))
 		return terms
 	}
-	if _, kept := run(t, train.Job{Loss: loss, Data: points(2, 2), Options: train.Options{Epochs: 200, LearningRate: 0.05}}); math.Abs(kept-0.5) > 0.01 {
+	if _, kept := run(
+		t,
+		train.Job{Loss: loss, Data: points(2, 2), Options: train.Options{Epochs: 200, LearningRate: 0.05}},
+	); math.Abs(
+		kept-0.5,
+	) > 0.01 {
 		t.Errorf("kept %g", kept)
 	}
 }
@@ -119,7 +132,13 @@ func TestBadDataIsNamed(t *testing.T) {
 		"label that is NaN":                 {Data: labelled},
 	} {
 		job.Loss, job.Epochs = distance, 3
-		if _, err := train.Run(context.Background(), testbackend.Get(t), model.NewStore(), job); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := train.Run(
+			context.Background(),
+			testbackend.Get(t),
+			model.NewStore(),
+			job,
+		); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -194,7 +213,15 @@ func TestResumesToTheSameResult(t *testing.T) {
 	}
 	other := job
 	other.Loss = distance
-	if _, err := train.Run(context.Background(), testbackend.Get(t), model.NewStore(), other); !errors.Is(err, train.ErrOtherRun) {
+	if _, err := train.Run(
+		context.Background(),
+		testbackend.Get(t),
+		model.NewStore(),
+		other,
+	); !errors.Is(
+		err,
+		train.ErrOtherRun,
+	) {
 		t.Errorf("another job's checkpoint gave %v", err)
 	}
 	job.OnProgress = nil
