@@ -82,9 +82,9 @@ func (d *description) score(trials []trial) *Score {
 				if !isObserved(truth) {
 					continue
 				}
-				mean, half := d.Calibration.interval(e, v)
+				mean, lower, upper := d.Calibration.interval(e, v)
 				squares, count = squares+square(truth-mean), count+1
-				if math.Abs(truth-mean) <= half {
+				if lower <= truth && truth <= upper {
 					s.Coverage++
 				}
 				for i, x := range guess(t.hidden.Times[row]) {

@@ -171,8 +171,9 @@ func (d *description) train(
 		Options: train.Options{
 			Epochs: ceilDiv(steps, perRound), BatchSize: batchSize, Seed: o.Seed,
 			LearningRate: 0.01, Schedule: train.Cosine, ClipNorm: 10,
-			Curriculum: func(round int, _ *rand.Rand) train.Epoch {
-				return train.Epoch{Series: training.take(round*perRound*batchSize, perRound*batchSize)}
+			Curriculum: func(round int, random *rand.Rand) train.Epoch {
+				size := perRound * batchSize
+				return train.Epoch{Series: training.vary(training.take(round*size, size), random)}
 			},
 		},
 	}

@@ -121,11 +121,12 @@ func TestFourRowsGiveAnHonestlyWideInterval(t *testing.T) {
 	data := parse("id,t,a,b\np,2,3,\np,0,1,5\np,1,,0\nq,7,4,4\n")
 	m := fit(t, data, forecast.Options{Epochs: 20})
 	predictions := must(m.Predict(t.Context(), data.Series, []float64{0, 1.5, 8}))
-	// The observed 0 is data: b is 5, 0 and 4, whose deviation is 2.16.
+	// The observed 0 is data: b is 5, 0 and 4, whose deviation is 2.16. It is never negative.
 	for _, p := range predictions {
 		for row := range p.Times {
-			if width := p.Upper[row][1] - p.Lower[row][1]; !(width >= 2*1.644*2.16) || m.Training().Calibrated {
-				t.Errorf("series %s at %g: the interval is %g wide", p.ID, p.Times[row], width)
+			if half := p.Upper[row][1] - p.Mean[row][1]; !(half >= 1.644*2.16) || !(p.Lower[row][1] >= 0) ||
+				m.Training().Calibrated {
+				t.Errorf("at %g: %+v", p.Times[row], p)
 			}
 		}
 	}
@@ -276,5 +277,17 @@ func TestBaselines(t *testing.T) {
 		if got := forecast.Guesser(shown, 0)(at); got != want {
 			t.Errorf("at %g: got %v, want %v", at, got, want)
 		}
+	}
+}
+
+func TestATrendGoesOnBeyondItsRange(t *testing.T) {
+	ramp := series.Series{ID: "ramp"}
+	for i := range 60 {
+		ramp.Times, ramp.Values = append(ramp.Times, float64(i)), append(ramp.Values, []float64{100 + 2*float64(i)})
+	}
+	data := &table.Table{Series: []series.Series{ramp}, Layout: table.Layout{Variables: []string{"y"}}}
+	p := must(fit(t, data, forecast.Options{Epochs: 30}).Predict(t.Context(), data.Series, []float64{67}))[0]
+	if math.Abs(p.Mean[0][0]-234) > 6 {
+		t.Errorf("got %g; the line goes on from 218 to 234", p.Mean[0][0])
 	}
 }

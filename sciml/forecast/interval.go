@@ -21,6 +21,8 @@ const (
 type calibration struct {
 	Inside  correction `json:"inside"`
 	Outside correction `json:"outside"`
+	// Hedge, if set, is the weight in each variable's forecasts of its mean in the training data.
+	Hedge []float64 `json:"hedge"`
 }
 
 type correction struct {
@@ -30,18 +32,24 @@ type correction struct {
 	Width float64 `json:"width"`
 }
 
-// interval returns the mean and the distance from it to each end of the interval, standardised. To the degree that the
-// model is in doubt, it adds the error to expect if the truth were any value from the training data.
-func (c calibration) interval(e estimate, variable int) (mean, half float64) {
+// interval returns the mean and the ends of the interval, standardised. To the degree that the model is in doubt, it
+// adds the error to expect if the truth were any value from the training data.
+func (c calibration) interval(e estimate, variable int) (mean, lower, upper float64) {
 	use := c.Inside
-	if e.isOutside {
+	if e.outside > 0 {
 		use = c.Outside
 	}
 	if use.Width == 0 {
 		use.Width, e.doubt = normalWidth, 1
 	}
 	mean = e.mean[variable] + use.Carry*e.residual[variable]
-	return mean, math.Hypot(use.Width*e.std[variable], normalWidth*math.Sqrt(e.doubt*(1+square(mean))))
+	if c.Hedge != nil {
+		hedge := c.Hedge[variable] * min(1, 4*e.outside) // It is in full from a quarter of a window on.
+		mean, e.doubt = (1-hedge)*mean, max(e.doubt, hedge)
+	}
+	mean = max(mean, e.floors[variable])
+	half := math.Hypot(use.Width*e.std[variable], normalWidth*math.Sqrt(e.doubt*(1+square(mean))))
+	return mean, max(mean-half, e.floors[variable]), mean + half
 }
 
 // doubt is 0 for the times that training covers: from a window's start to one window later. It reaches 1 two windows
@@ -62,7 +70,7 @@ func (m *Model) calibrate(ctx context.Context, parts split) error {
 	if err != nil {
 		return err
 	}
-	m.d.Calibration = calibration{correctionFor(inside), correctionFor(outside)}
+	m.d.Calibration = calibration{correctionFor(inside), correctionFor(outside), m.d.hedges(outside, parts)}
 	t := &m.d.Training
 	t.Calibrated = min(m.d.Calibration.Inside.Width, m.d.Calibration.Outside.Width) > 0
 	for i, s := range parts.validation {
@@ -74,16 +82,43 @@ func (m *Model) calibrate(ctx context.Context, parts split) error {
 	return nil
 }
 
+// hedges allows for luck. The end of a short record holds only a forecast or two, and those have also chosen the
+// weights. So the less was held out, and the more of it the model missed, the more a forecast leans on the mean.
+func (d *description) hedges(forecasts []trial, parts split) []float64 {
+	if !d.Windows.Sliding {
+		return nil
+	}
+	var heldWindows float64
+	for i, s := range parts.validation {
+		heldWindows += lastTime(s) - s.Times[parts.from[i]]
+	}
+	hedges := make([]float64, len(d.Variables))
+	for v := range hedges {
+		var missed, total float64
+		for _, t := range forecasts {
+			for row, e := range t.estimates {
+				if truth := t.hidden.Values[row][v]; isObserved(truth) {
+					missed, total = missed+square(truth-e.mean[v]), total+square(truth)
+				}
+			}
+		}
+		if total > 0 && !slices.Contains(d.Windows.Drifting, v) {
+			hedges[v] = min(1, missed/total) / (1 + heldWindows)
+		}
+	}
+	return hedges
+}
+
 // correctionFor fits Carry by least squares, and then Width as in split conformal prediction.
 func correctionFor(trials []trial) (c correction) {
-	type miss struct{ size, residual, std float64 }
+	type miss struct{ truth, mean, residual, std, floor float64 }
 	var misses []miss
 	var along, squares float64
 	for _, t := range trials {
 		for row, e := range t.estimates {
 			for v, truth := range t.hidden.Values[row] {
 				if isObserved(truth) {
-					misses = append(misses, miss{truth - e.mean[v], e.residual[v], e.std[v]})
+					misses = append(misses, miss{truth, e.mean[v], e.residual[v], e.std[v], e.floors[v]})
 					along, squares = along+(truth-e.mean[v])*e.residual[v], squares+square(e.residual[v])
 				}
 			}
@@ -97,12 +132,52 @@ func correctionFor(trials []trial) (c correction) {
 	}
 	sizes := make([]float64, len(misses))
 	for i, m := range misses {
-		sizes[i] = math.Abs(m.size-c.Carry*m.residual) / m.std
+		sizes[i] = math.Abs(m.truth-max(m.mean+c.Carry*m.residual, m.floor)) / m.std
 	}
 	slices.Sort(sizes)
 	c.Width = sizes[min(len(sizes), int(math.Ceil(Coverage*float64(len(sizes)+1))))-1]
-	if len(sizes) < manyErrors {
+	if len(sizes) < manyErrors || c.Width == 0 {
 		c.Width = max(c.Width, normalWidth)
 	}
 	return c
+}
+
+// carriedResiduals takes what a window's observations differ by from the path at their times, and returns that at the
+// asked times: joined by lines between a variable's observations, and fading with distance outside them.
+func (w windows) carriedResiduals(window series.Series, path [][]float64, asked []float64) [][]float64 {
+	carried := series.Rows(make([]float64, len(asked)*window.Dim()), window.Dim())
+	for v := range window.Dim() {
+		fading := 2.0 // e-foldings a window
+		if w.Sliding && !slices.Contains(w.Drifting, v) {
+			fading = 12 // A residual lasts no longer than a swing of the variable itself.
+		}
+		var times, misses []float64
+		for row, values := range window.Values {
+			if isObserved(values[v]) {
+				times, misses = append(times, window.Times[row]), append(misses, values[v]-path[row][v])
+			}
+		}
+		for j := 0; times != nil && j < len(asked); j++ {
+			t := asked[j]
+			_, line := lastAndLine(series.Series{Times: times}, misses, t)
+			carried[j][v] = line * math.Exp(-fading*max(0, times[0]-t, t-times[len(times)-1]))
+		}
+	}
+	return carried
+}
+
+// floors returns zero, standardised, for each variable that is negative neither in training nor in the window, as a
+// count or a concentration is not. A trend may well cross zero, so a drifting variable has no floor.
+func (d *description) floors(window series.Series) []float64 {
+	floors := slices.Repeat([]float64{math.Inf(-1)}, len(d.Variables))
+	for v, sc := range d.Variables {
+		if sc.Min < 0 || sc.Std == 0 || slices.Contains(d.Windows.Drifting, v) {
+			continue
+		}
+		zero := snap(-sc.Mean / sc.Std)
+		if !slices.ContainsFunc(window.Values, func(row []float64) bool { return row[v] < zero }) {
+			floors[v] = zero
+		}
+	}
+	return floors
 }

@@ -73,7 +73,8 @@ func Load(backend compute.Backend, path string) (*Model, error) {
 func (d *description) validate() error {
 	w := d.Windows
 	isUnknown := func(variable int) bool { return variable < 0 || variable >= len(d.Variables) }
-	if slices.ContainsFunc(w.Drifting, isUnknown) || len(d.Variables) != len(d.Layout.Variables) ||
+	if hedge := d.Calibration.Hedge; hedge != nil && len(hedge) != len(d.Variables) ||
+		slices.ContainsFunc(w.Drifting, isUnknown) || len(d.Variables) != len(d.Layout.Variables) ||
 		len(d.Covariates) != len(d.Layout.Covariates) ||
 		w.Length <= 0 || w.Context <= 0 || w.Context >= 1 || w.MaxRows < 2 || len(d.Seen.Hashes)%hashBytes != 0 {
 		return errors.New("its description is inconsistent")

@@ -45,8 +45,14 @@ func (m *Model) Predict(ctx context.Context, set []series.Series, times ...[]flo
 		p := table.Prediction{ID: s.ID, Times: times[i], Mean: blank(), Lower: blank(), Upper: blank()}
 		for row, e := range estimates[i] {
 			for v, sc := range m.d.Variables {
-				mean, half := m.d.Calibration.interval(e, v)
-				p.Mean[row][v], p.Lower[row][v], p.Upper[row][v] = sc.undo(mean), sc.undo(mean-half), sc.undo(mean+half)
+				mean, lower, upper := m.d.Calibration.interval(e, v)
+				undo := func(x float64) float64 {
+					if x == e.floors[v] {
+						return 0 // Exactly, which rounding would miss.
+					}
+					return sc.undo(x)
+				}
+				p.Mean[row][v], p.Lower[row][v], p.Upper[row][v] = undo(mean), undo(lower), undo(upper)
 				if !isFinite(p.Lower[row][v]) || !isFinite(p.Upper[row][v]) {
 					return nil, fmt.Errorf("%w: series %q: the prediction of %q is too large for 64-bit numbers",
 						ErrData, s.ID, m.d.Layout.Variables[v])
@@ -122,8 +128,10 @@ type estimate struct {
 	mean, std []float64
 	// residual is the path's miss at the nearby observations, carried over to this time.
 	residual []float64
-	// isOutside says that the time is not between observations.
-	isOutside bool
+	// floors are the least values that the variables can take.
+	floors []float64
+	// outside is the distance to the window's observations, and 0 between them.
+	outside float64
 	// doubt rises from 0 to 1 as the time leaves the stretch that training covers.
 	doubt float64
 }
@@ -172,34 +180,14 @@ func (m *Model) estimate(ctx context.Context, set []series.Series, queries [][]f
 	}
 	for i, p := range predictions {
 		piece, asked := pieces[i], p.Times[:len(targets[i])]
-		residuals := carriedResiduals(piece, p.Mean[len(asked):], asked)
+		residuals, floors := m.d.Windows.carriedResiduals(piece, p.Mean[len(asked):], asked), m.d.floors(piece)
 		for j, t := range asked {
 			for k, v := range m.d.Windows.Drifting {
 				p.Mean[j][v] += levels[i][k]
 			}
-			*targets[i][j] = estimate{p.Mean[j], p.Std[j], residuals[j], t < 0 || t > lastTime(piece), doubt(piece, t)}
+			outside := max(0, -t, t-lastTime(piece))
+			*targets[i][j] = estimate{p.Mean[j], p.Std[j], residuals[j], floors, outside, doubt(piece, t)}
 		}
 	}
 	return estimates, nil
-}
-
-// carriedResiduals takes what a window's observations differ by from the path at their times, and returns that at the
-// asked times: joined by lines between a variable's observations, and fading with distance outside them.
-func carriedResiduals(window series.Series, path [][]float64, asked []float64) [][]float64 {
-	const fading = 2 // e-foldings a window
-	carried := series.Rows(make([]float64, len(asked)*window.Dim()), window.Dim())
-	for v := range window.Dim() {
-		var times, misses []float64
-		for row, values := range window.Values {
-			if isObserved(values[v]) {
-				times, misses = append(times, window.Times[row]), append(misses, values[v]-path[row][v])
-			}
-		}
-		for j := 0; times != nil && j < len(asked); j++ {
-			t := asked[j]
-			_, line := lastAndLine(series.Series{Times: times}, misses, t)
-			carried[j][v] = line * math.Exp(-fading*max(0, times[0]-t, t-times[len(times)-1]))
-		}
-	}
-	return carried
 }

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -86,6 +87,8 @@ type feed struct {
 	set     []series.Series
 	pool    []piece
 	length  int
+	// variety, from 0 to 1, is how much [feed.vary] changes a window.
+	variety float64
 }
 
 func (w windows) feed(set []series.Series, seed uint64) feed {
@@ -93,6 +96,11 @@ func (w windows) feed(set []series.Series, seed uint64) feed {
 	f, stride := feed{windows: w, set: set}, 1.0
 	if w.Sliding {
 		stride = 1.0 / 32
+		var lasted float64
+		for _, s := range set {
+			lasted += duration(s)
+		}
+		f.variety = square(min(1, 3/lasted))
 	}
 	f.pool = w.pool(set, stride)
 	rand.New(rand.NewPCG(seed, 1)).Shuffle(len(f.pool), func(i, j int) { f.pool[i], f.pool[j] = f.pool[j], f.pool[i] })
@@ -113,6 +121,32 @@ func (f feed) take(position, count int) []series.Series {
 		p := f.pool[(position+i)%len(f.pool)]
 		window, _ := f.windows.cut(f.set[p.series], p.rows)
 		taken[i] = padded(window, f.length)
+	}
+	return taken
+}
+
+// vary changes each window's pace, and each variable's size and level, at random. From a record only a few windows
+// long, a model would otherwise learn to recognise its place in it, and replay what came next.
+func (f feed) vary(taken []series.Series, random *rand.Rand) []series.Series {
+	if f.variety == 0 {
+		return taken
+	}
+	draw := func(std float64) float64 { return f.variety * std * random.NormFloat64() }
+	for i, s := range taken {
+		pace := math.Exp(draw(0.1))
+		for row := range s.Times {
+			s.Times[row] *= pace
+		}
+		taken[i].Values = series.Rows(slices.Concat(s.Values...), s.Dim())
+		for v := range s.Dim() {
+			gain, shift := math.Exp(draw(0.25)), draw(0.25)
+			if slices.Contains(f.windows.Drifting, v) {
+				shift = 0 // It starts at zero in every window.
+			}
+			for _, row := range taken[i].Values {
+				row[v] = gain*row[v] + shift
+			}
+		}
 	}
 	return taken
 }
