@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/gomlx/compute"
@@ -58,12 +59,17 @@ func (t Trained) predict(ctx context.Context, set []series.Series, seen int, s l
 	return t.predictor.Predict(ctx, firstFrames(set, seen, t.Unit), times, s)
 }
 
-// Latents returns what the model infers from each series' prefix: d ‖ s, or for a plain model the mean of z₀.
-func (t Trained) Latents(ctx context.Context, set []series.Series) ([][]float64, error) {
+// Infer returns what the model infers from each series' prefix.
+func (t Trained) Infer(ctx context.Context, set []series.Series) ([]latent.Posterior, error) {
 	if err := series.Validate(set); err != nil {
 		return nil, err
 	}
-	posteriors, err := t.predictor.Infer(ctx, firstFrames(set, t.Settings.Prefix, t.Unit))
+	return t.predictor.Infer(ctx, firstFrames(set, t.Settings.Prefix, t.Unit))
+}
+
+// Latents returns each series' modulators, d ‖ s, or for a plain model the mean of z₀.
+func (t Trained) Latents(ctx context.Context, set []series.Series) ([][]float64, error) {
+	posteriors, err := t.Infer(ctx, set)
 	latents := make([][]float64, len(posteriors))
 	for i, p := range posteriors {
 		if latents[i] = slices.Concat(p.Dynamics, p.Static); t.Settings.Plain {
@@ -92,9 +98,12 @@ type Errors struct {
 // referenceDraws is the number of draws of z₀ over which the reference protocol's error is averaged.
 const referenceDraws = 10
 
-// score returns the errors on series that are as long as the last horizon.
-func (t Trained) score(ctx context.Context, set []series.Series) (Errors, error) {
-	length, meanFrame := set[0].Len(), meanFrame(t.Data.Train)
+// Score returns the errors on complete series that are as long as the test series.
+func (t Trained) Score(ctx context.Context, set []series.Series) (Errors, error) {
+	length, meanFrame := slices.Max(t.Data.Horizons), meanFrame(t.Data.Train)
+	if len(set) == 0 || slices.ContainsFunc(set, func(s series.Series) bool { return s.Len() != length }) {
+		return Errors{}, fmt.Errorf("experiment: scoring needs series of %d frames", length)
+	}
 	forecast, constant, reference := make([]float64, length), make([]float64, length), make([]float64, length)
 	share := 1 / float64(len(set))
 	// A plain model has no modulator, and so gets no further look.
@@ -172,12 +181,12 @@ type Result struct {
 // Evaluate measures the model on the test series.
 func (t Trained) Evaluate(ctx context.Context) (r Result, err error) {
 	r = Result{Settings: t.Settings, Parameters: t.Parameters()}
-	if r.Errors, err = t.score(ctx, t.Data.Test); err != nil {
+	if r.Errors, err = t.Score(ctx, t.Data.Test); err != nil {
 		return Result{}, err
 	}
 	if t.Data.Unseen != nil {
 		r.Unseen = &Errors{}
-		if *r.Unseen, err = t.score(ctx, t.Data.Unseen); err != nil {
+		if *r.Unseen, err = t.Score(ctx, t.Data.Unseen); err != nil {
 			return Result{}, err
 		}
 	}

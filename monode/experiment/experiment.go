@@ -39,10 +39,17 @@ type plan struct {
 	options    train.Options
 	curriculum monode.Curriculum
 	unit       float64
-	// lateDraws is the number of draws of z₀ in the second half of the epochs. The first half has one.
-	lateDraws int
+	// stages share the epochs equally. There may be none.
+	stages []stage
 	// seesAll lets the networks read whole training series, and not only their prefix.
 	seesAll bool
+}
+
+// stage is a form of the loss. The zero value draws z₀ once, and scores all frames.
+type stage struct {
+	draws int
+	// scored, if set, is the number of first frames to score. Unlike a crop it leaves the networks the whole prefix.
+	scored int
 }
 
 // New loads the data and sets up an experiment. It trains nothing.
@@ -62,7 +69,7 @@ func build(s Settings, data Data) Experiment {
 	s.Prefix = cmp.Or(s.Prefix, data.DefaultPrefix)
 	p := map[Recipe]func(Settings) plan{Best: bestPlan, Paper: paperPlan}[s.Recipe](s)
 	if s.Family == SONODE {
-		p.model.LatentDim, p.lateDraws = 2*data.Train[0].Dim(), 1
+		p.model.LatentDim = 2 * data.Train[0].Dim()
 	}
 	s.Epochs = cmp.Or(s.Epochs, p.options.Epochs)
 	e := Experiment{Settings: s, Data: data, Model: families[s.Family](p.model), Unit: cmp.Or(p.unit, 1)}
@@ -71,7 +78,7 @@ func build(s Settings, data Data) Experiment {
 }
 
 func (e Experiment) job(p plan) train.Job {
-	const validations = 60
+	const validations = 30
 	epochs := e.Settings.Epochs
 	job := train.Job{
 		Loss: e.loss(p), Options: p.options,
@@ -80,12 +87,11 @@ func (e Experiment) job(p plan) train.Job {
 	}
 	job.Epochs, job.Seed, job.ValidateEvery = epochs, e.Settings.Seed, cmp.Or(job.ValidateEvery, max(1, epochs/validations))
 	job = p.curriculum.Apply(job)
-	if crops := job.Curriculum; p.lateDraws > 1 {
-		job.Curriculum = func(index int, random *rand.Rand) train.Epoch {
-			epoch := crops(index, random)
-			epoch.Stage = 2 * index / epochs
-			return epoch
-		}
+	crops := job.Curriculum
+	job.Curriculum = func(index int, random *rand.Rand) train.Epoch {
+		epoch := crops(index, random)
+		epoch.Stage = max(0, (index+1)*len(p.stages)-1) / epochs
+		return epoch
 	}
 	return job
 }
@@ -99,10 +105,10 @@ func (e Experiment) loss(p plan) train.Loss {
 	}
 	scored := m
 	scored.Likelihood = squaredError{m.Likelihood}
-	prefix := func(_ *model.Scope, batch series.Batch) series.Batch { return batch.First(e.Settings.Prefix) }
 
 	return func(scope *model.Scope, batch series.Batch, step train.Step) train.Terms {
-		g, objective := batch.Values.Graph(), latent.Objective{Hide: prefix}
+		g, prefix := batch.Values.Graph(), batch.First(e.Settings.Prefix)
+		objective := latent.Objective{Hide: func(*model.Scope, series.Batch) series.Batch { return prefix }}
 		if !scope.IsTraining(g) {
 			noNoise := Zeros(g, shapes.Make(dtypes.Float32, 1, batch.Size(), m.LatentDim))
 			terms := scored.LossWithNoise(scope, batch, step, objective, noNoise)
@@ -112,8 +118,9 @@ func (e Experiment) loss(p plan) train.Loss {
 		if p.seesAll {
 			objective.Hide = nil
 		}
-		if step.Stage > 0 {
-			objective.Draws = p.lateDraws
+		if len(p.stages) > 0 {
+			now := p.stages[step.Stage]
+			objective.Draws, batch = now.draws, batch.First(cmp.Or(now.scored, e.Data.Length))
 		}
 		return m.Loss(objective)(scope, batch, step)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/odelab/odelab/internal/testbackend"
 	"github.com/odelab/odelab/latent"
+	"github.com/odelab/odelab/ode"
 	"github.com/odelab/odelab/sciml/datasets"
 	"github.com/odelab/odelab/sciml/series"
 	"github.com/odelab/odelab/sciml/train"
@@ -40,12 +41,15 @@ func untrained(t *testing.T, s Settings) Trained {
 	data.Test = standIn(s.Data)
 	data.Train, data.Validation = firstFrames(data.Test, data.Length, 1), data.Test
 	e, backend, store := build(s, data), testbackend.Get(t), model.NewStore()
-	pack := series.Pack(e.Job.Data, nil, series.Plan(e.Job.Data, nil, 2)[0])
-	if _, err := series.Describe(backend, store, pack, func(scope *model.Scope, batch series.Batch) {
-		g := batch.Values.Graph()
-		scope.SetTraining(g, true)
-		e.Job.Loss(scope, batch, train.Step{Progress: graph.Const(g, float32(0))})
-	}); err != nil {
+	exec := series.NewExec(backend, store,
+		func(scope *model.Scope, batch series.Batch, _ []*graph.Node) ([]*graph.Node, []*ode.Solution) {
+			g := batch.Values.Graph()
+			scope.SetTraining(g, true)
+			e.Job.Loss(scope, batch, train.Step{Progress: graph.Const(g, float32(0))})
+			return []*graph.Node{batch.IsReal}, nil // Building the loss has made the weights; it need not run.
+		})
+	defer exec.Close()
+	if _, err := exec.Map(t.Context(), e.Job.Data, nil, 2, 0); err != nil {
 		t.Fatalf("%+v: %v", s, err)
 	}
 	return e.With(backend, store)
@@ -107,7 +111,7 @@ func TestErrorsAreCumulativeAndInTheDatasUnits(t *testing.T) {
 			s.Values[frame][0] = 2 + 3*float64(min(1, frame/50))
 		}
 	}
-	got, err := e.score(t.Context(), e.Data.Test)
+	got, err := e.Score(t.Context(), e.Data.Test)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,85 +10,125 @@ import (
 	"github.com/odelab/odelab/latent/nets"
 	"github.com/odelab/odelab/monode"
 	"github.com/odelab/odelab/ode"
+	"github.com/odelab/odelab/sciml/datasets"
 	"github.com/odelab/odelab/sciml/train"
 )
 
+// bestRow is one data set's settings, chosen on validation series. What matters most is a small state: with two
+// dimensions and the rest in the modulators, an orbit can hardly fail to close.
 type bestRow struct {
-	Latent                   int
-	Sizes                    monode.Sizes
-	Start, Window, Stride    int
-	Random                   int
-	Width, Features          int
-	Field                    int
-	FieldRest                []int
-	Decoder                  []int
-	Gate, Log, Learned, Tile bool
-	GateDec                  bool
-	Method                   string
-	Step, Unit, Noise, Std   float64
-	Rate, Clip, Decay, Speed float64
-	Batch, Epochs            int
-	Lengths                  []int
+	// latent is the size of the modulated model's state, or of each of its halves.
+	latent int
+	sizes  monode.Sizes
+	// start is the number of frames that z₀ is read from.
+	start   int
+	windows monode.Windows
+	// width is that of the networks that read, and field that of the field's gate.
+	width, field    int
+	deeper, decoder []int
+	// features is the size to which each image is reduced before it is read.
+	features int
+	// unit divides the values, noise is their deviation in that unit, and speed scales the field.
+	unit, noise, speed float64
+	method             *ode.Method
+	rate, decay        float64
+	batch, epochs      int
+	// crops are the curriculum's lengths, and scored its numbers of frames to score.
+	crops, scored []int
 }
 
 var bestRows = map[DataSet]bestRow{
-	Sinusoid: {Latent: 4, Sizes: monode.Sizes{Dynamics: 4}, Start: 10, Window: 10, Stride: 2, Width: 48, Field: 32, Decoder: []int{16}, Gate: true,
-		Method: "rk4", Step: 0.1, Unit: 2, Noise: 0.1, Std: 0.02, Rate: 0.01, Clip: 100, Speed: 3, Batch: 20, Epochs: 200, Lengths: []int{10, 20, 30, 40}},
-	PredatorPrey: {Latent: 6, Sizes: monode.Sizes{Dynamics: 8}, Start: 20, Window: 30, Stride: 4, Width: 64, Field: 48, Decoder: []int{48, 48}, Gate: true, Log: true,
-		Method: "rk4", Step: 0.3, Unit: 10, Noise: 0.05, Std: 0.02, Rate: 0.005, Clip: 100, Speed: 1, Batch: 20, Epochs: 200, Lengths: []int{30, 45, 60, 80, 100}},
-	Ball: {Latent: 8, Sizes: monode.Sizes{Dynamics: 4}, Start: 5, Window: 5, Stride: 1, Width: 64, Features: 16, Field: 64, FieldRest: []int{64}, Decoder: []int{64, 128}, Gate: true,
-		Method: "midpoint", Step: 0.1, Std: 0.05, Rate: 0.003, Clip: 100, Speed: 3, Batch: 20, Epochs: 40, Lengths: []int{5, 10, 15, 20}},
-	Digits: {Latent: 4, Sizes: monode.Sizes{Static: 16}, Start: 1, Window: 1, Stride: 1, Width: 128, Features: 32, Field: 32, Decoder: []int{128, 256}, Gate: true,
-		Method: "rk4", Step: 0.1, Std: 0.05, Rate: 0.003, Clip: 100, Speed: 3, Batch: 20, Epochs: 40, Lengths: []int{4, 8, 16}},
-	Mocap: {Latent: 8, Sizes: monode.Sizes{Dynamics: 4, Static: 4}, Start: 5, Window: 10, Stride: 5, Width: 64, Field: 32, Decoder: []int{64, 64}, Gate: true,
-		Method: "rk4", Step: 0.4, Unit: 10, Noise: 0.3, Std: 0.05, Rate: 0.005, Clip: 100, Speed: 1, Batch: 16, Epochs: 2000, Lengths: []int{20, 50, 90, 120}},
+	Sinusoid: {
+		latent: 2, sizes: monode.Sizes{Dynamics: 4}, start: 10, windows: monode.Windows{Length: 10, Stride: 2},
+		width: 48, field: 32, decoder: []int{16}, unit: 2, noise: 0.05, speed: 3, method: ode.RK4,
+		rate: 0.01, decay: 0.02, batch: 20, epochs: 250, crops: []int{10, 20, 30, 40},
+	},
+	PredatorPrey: {
+		latent: 2, sizes: monode.Sizes{Dynamics: 4, Static: 8}, start: 16, windows: monode.Windows{Length: 30, Stride: 4},
+		width: 64, field: 32, decoder: []int{48, 48}, unit: 10, noise: 0.02, speed: 1, method: ode.Midpoint,
+		rate: 0.005, decay: 0.02, batch: 20, epochs: 180, crops: []int{30, 50, 70, 90, 90},
+	},
+	Ball: {
+		latent: 8, sizes: monode.Sizes{Dynamics: 4}, start: 5, windows: monode.Windows{Length: 5},
+		width: 64, features: 16, field: 64, deeper: []int{64}, decoder: []int{64, 64}, speed: 3, method: ode.Midpoint,
+		rate: 0.006, decay: 0.02, batch: 20, epochs: 70, crops: []int{5, 5, 8, 12, 16},
+	},
+	Digits: {
+		latent: 6, sizes: monode.Sizes{Static: 16}, start: 1, windows: monode.Windows{Length: 1},
+		width: 128, features: 32, field: 32, decoder: []int{128, 256}, speed: 2, method: ode.Midpoint,
+		rate: 0.004, batch: 20, epochs: 60, crops: []int{16}, scored: []int{2, 4, 8, 8, 16},
+	},
+	Mocap: {
+		latent: 3, sizes: monode.Sizes{Dynamics: 1, Static: 2}, start: 2, windows: monode.Windows{Length: 2, Stride: 4},
+		width: 32, field: 16, decoder: []int{64}, unit: 10, noise: 0.3, speed: 0.5, method: ode.Midpoint,
+		rate: 0.01, decay: 0.1, batch: 16, epochs: 1500, crops: []int{15, 30, 60, 90},
+	},
 }
 
 func bestPlan(s Settings) plan {
-	r := bestRows[s.Data]
-	shortest := min(s.Prefix, slices.Min(r.Lengths))
-	r.Start, r.Window = min(r.Start, shortest), min(r.Window, shortest)
-	mlp := nets.MLP(nets.SiLU, r.Width, r.Width)
-	if r.Features > 0 {
-		mlp = nets.MLP(nets.SiLU, r.Width)
-	}
-	read := mlp
-	if r.Log {
-		read = func(scope *model.Scope, x *Node, outputs int) *Node {
-			return mlp(scope, AddScalar(Log(AddScalar(x, 0.05)), 0.7), outputs)
-		}
-	}
-	start := monode.Flat(r.Start, read)
-	pooled := monode.Embed(monode.Windows{Length: r.Window, Stride: r.Stride, Random: r.Random}.Mean(monode.Flat(r.Window, read)).Reader(r.Width/2), nets.MLP(nets.SiLU, r.Width))
-	if r.Features > 0 {
-		start = start.OfFeatures("frames", nets.MLP(nets.SiLU, r.Width), r.Features).First(r.Start)
-		pooled = pooled.OfFeatures("frames", nets.MLP(nets.SiLU, r.Width), r.Features)
+	row := bestRows[s.Data]
+	start, pooled := row.embeddings(s)
+	if s.Family != NODE {
+		row.speed *= row.speed // The field is an acceleration.
+		row.latent *= 2
 	}
 	if s.Plain {
-		r.Latent, r.Sizes, start = r.Latent+r.Sizes.Dynamics+r.Sizes.Static, monode.Sizes{}, start.Plus(pooled)
+		// The same networks read the same frames, and all that they find goes into z₀.
+		row.latent += row.sizes.Dynamics + row.sizes.Static
+		row.sizes, start = monode.Sizes{}, start.Plus(pooled)
 	}
-	field := nets.MLP(nets.SiLU, append([]int{r.Field}, r.FieldRest...)...)
-	if r.Gate {
-		field = monode.Gated(r.Field, nets.MLP(nets.SiLU, r.FieldRest...))
+	if s.Family != NODE {
+		row.latent += row.latent % 2
 	}
-	decoder := nets.MLP(nets.SiLU, r.Decoder...)
-	if r.GateDec {
-		decoder = monode.Gated(r.Decoder[0], nets.MLP(nets.SiLU, r.Decoder[1:]...))
-	}
+	field := monode.Gated(row.field, nets.MLP(nets.SiLU, row.deeper...))
 	p := plan{
 		model: latent.Model{
-			LatentDim: r.Latent, Encoder: monode.Encoder(start, r.Std), Modulator: monode.Modulator(r.Sizes, pooled),
+			LatentDim: row.latent, Encoder: monode.Encoder(start, 0.02), Modulator: monode.Modulator(row.sizes, pooled),
 			Field: func(scope *model.Scope, x *Node, outputs int) *Node {
-				return MulScalar(field(scope, x, outputs), r.Speed)
+				return MulScalar(field(scope, x, outputs), row.speed)
 			},
-			Decoder: decoder, Likelihood: latent.Gaussian{Std: r.Noise, Learned: r.Learned},
-			Solver: ode.Options{Method: map[string]*ode.Method{"rk4": ode.RK4, "midpoint": ode.Midpoint, "euler": ode.Euler, "bosh3": ode.Bosh3}[r.Method], StepSize: r.Step},
+			Decoder: nets.MLP(nets.SiLU, row.decoder...), Likelihood: latent.Gaussian{Std: row.noise},
+			Solver: ode.Options{Method: row.method, StepSize: datasets.FrameStep},
 		},
-		options:    train.Options{Epochs: r.Epochs, BatchSize: r.Batch, LearningRate: r.Rate, Schedule: train.Cosine, ClipNorm: r.Clip, WeightDecay: r.Decay, ShardSize: 256},
-		curriculum: monode.Curriculum{Lengths: r.Lengths, Tile: r.Tile}, unit: r.Unit,
+		options: train.Options{
+			Epochs: row.epochs, LearningRate: row.rate, Schedule: train.Cosine, ClipNorm: 100, WeightDecay: row.decay,
+			BatchSize: row.batch, ShardSize: row.batch, // Too small a batch to gain from a second core.
+		},
+		curriculum: monode.Curriculum{Lengths: row.crops}, unit: row.unit,
+	}
+	for _, frames := range row.scored {
+		p.stages = append(p.stages, stage{scored: frames})
 	}
 	if s.Data.IsImages() {
 		p.model.Likelihood = latent.Bernoulli{}
 	}
 	return p
+}
+
+// embeddings returns the networks that read the first frames, and all windows of the prefix.
+func (row bestRow) embeddings(s Settings) (start, pooled monode.Embedding) {
+	shortest := min(s.Prefix, slices.Min(row.crops))
+	frames, windows := min(row.start, shortest), row.windows
+	windows.Length = min(windows.Length, shortest)
+	shallow, read := nets.MLP(nets.SiLU, row.width), nets.MLP(nets.SiLU, row.width, row.width)
+	switch {
+	case s.Data == PredatorPrey:
+		read = ofLogarithm(read)
+	case s.Data.IsImages():
+		read = shallow
+	}
+	start = monode.Flat(frames, read)
+	pooled = monode.Embed(windows.Mean(monode.Flat(windows.Length, read)).Reader(row.width/2), shallow)
+	if s.Data.IsImages() {
+		return start.OfFeatures("frames", shallow, row.features).First(frames),
+			pooled.OfFeatures("frames", shallow, row.features)
+	}
+	return start, pooled
+}
+
+// ofLogarithm gives a network the logarithm of populations, roughly centred, in which their cycles are far smoother.
+func ofLogarithm(network nets.Network) nets.Network {
+	return func(scope *model.Scope, x *Node, outputs int) *Node {
+		return network(scope, AddScalar(Log(AddScalar(x, 0.05)), 0.7), outputs)
+	}
 }

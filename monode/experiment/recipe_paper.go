@@ -49,10 +49,10 @@ func paperPlan(s Settings) plan {
 			Solver:     ode.Options{Method: ode.RK38, StepSize: datasets.FrameStep},
 		},
 		options:    train.Options{Epochs: row.epochs, BatchSize: row.batch, LearningRate: 0.002, ValidateEvery: 1},
-		curriculum: monode.Curriculum{Tile: true}, lateDraws: 5, seesAll: true,
+		curriculum: monode.Curriculum{Tile: true}, stages: []stage{{draws: 1}, {draws: 5}}, seesAll: true,
 	}
-	for stage := range row.stages {
-		p.curriculum.Lengths = append(p.curriculum.Lengths, protocols[s.Data].Length/row.stages*(stage+1))
+	for i := range row.stages {
+		p.curriculum.Lengths = append(p.curriculum.Lengths, protocols[s.Data].Length/row.stages*(i+1))
 	}
 	switch s.Data {
 	case Ball:
@@ -63,7 +63,8 @@ func paperPlan(s Settings) plan {
 		p.model.Solver.Method = ode.Euler
 	}
 	if s.Family == SONODE {
-		// With a fixed deviation the loss is the squared error.
+		// It starts at a point, so there is nothing to draw. With a fixed deviation the loss is the squared error.
+		p.stages = nil
 		p.model.Field, p.model.Likelihood = nets.MLP(nets.ELU, row.hidden, row.hidden), latent.Gaussian{Std: math.Sqrt(0.5)}
 	}
 	return p
