@@ -20,7 +20,7 @@ func eachSize(b *testing.B, measure func(b *testing.B, data *table.Table)) {
 		b.Run(c.name, func(b *testing.B) {
 			data := doses(c.series, 1)
 			if c.long > 0 {
-				long := series.Series{ID: "long", Covariates: []float64{100}}
+				long := series.Series{ID: "long", Covariates: []float64{100}, Labels: data.Series[0].Labels}
 				for i, row := range wave(c.long, 12).Values {
 					long.Times, long.Values = append(long.Times, 2*float64(i)), append(long.Values, []float64{row[0], 1})
 				}
