@@ -75,9 +75,8 @@ func (m machine) choose() (choice Choice, err error) {
 		}
 		config = withoutTF32(config)
 	}
-	if config == gobackend.BackendName {
-		// Handing a loop's small operations to other cores costs more than it gains; large ones still use them all.
-		config += ":ops_sequential"
+	if kind == gobackend.BackendName {
+		config = withGoDefaults(config)
 	}
 	backend, err := m.open(config)
 	if err != nil {
@@ -117,6 +116,15 @@ func (m machine) pick() (config, reason string) {
 		return "xla:cpu", "built without SIMD; XLA's CPU plugin was found"
 	}
 	return gobackend.BackendName, "built without SIMD; no usable XLA plugin"
+}
+
+// withGoDefaults puts our options for the Go backend before the user's, which so override them.
+//
+// Handing a loop's small operations to other cores costs more than it gains; large ones still use them all. And as of
+// compute v0.1.47 the activation arena never gets some buffers back, so that memory grows with every training step.
+func withGoDefaults(config string) string {
+	_, options, _ := strings.Cut(config, ":")
+	return strings.TrimSuffix(gobackend.BackendName+":ops_sequential,activation_arena=false,"+options, ",")
 }
 
 // withoutTF32 adds tf32=false to an XLA configuration that says nothing about TF32.

@@ -10,6 +10,7 @@ import (
 )
 
 func TestChoiceFollowsTheOrder(t *testing.T) {
+	const goDefaults = "go:ops_sequential,activation_arena=false"
 	for _, c := range []struct {
 		requested    string
 		simd         bool
@@ -17,13 +18,13 @@ func TestChoiceFollowsTheOrder(t *testing.T) {
 		config, name string
 		hint         bool
 	}{
-		{"go", true, []string{"cuda"}, "go:ops_sequential", "go", false},
-		{"go:parallelism=1", false, []string{"cpu"}, "go:parallelism=1", "go", true},
+		{"go", true, []string{"cuda"}, goDefaults, "go", false},
+		{"go:parallelism=1", false, []string{"cpu"}, goDefaults + ",parallelism=1", "go", true},
 		{"", true, []string{"cpu", "cuda"}, "xla:cuda,tf32=false", "xla:cuda", false},
 		{"", false, []string{"rocm"}, "xla:rocm,tf32=false", "xla:rocm", false},
-		{"", true, []string{"cpu"}, "go:ops_sequential", "go", false},
+		{"", true, []string{"cpu"}, goDefaults, "go", false},
 		{"", false, []string{"cpu"}, "xla:cpu,tf32=false", "xla:cpu", false},
-		{"", false, nil, "go:ops_sequential", "go", true},
+		{"", false, nil, goDefaults, "go", true},
 		{"xla", true, nil, "xla:,tf32=false", "xla", false},
 		{"stablehlo:cuda,preallocate", true, nil, "stablehlo:cuda,preallocate,tf32=false", "stablehlo:cuda", false},
 		{"xla:/tf32/plugin.so", true, nil, "xla:/tf32/plugin.so,tf32=false", "xla:/tf32/plugin.so", false},
