@@ -1,7 +1,10 @@
 package experiment
 
 import (
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/odelab/odelab/sciml/datasets"
 	"github.com/odelab/odelab/sciml/series"
@@ -88,4 +91,24 @@ func scaled(table [][]float64, factor float64) [][]float64 {
 		flat[i] *= factor
 	}
 	return series.Rows(flat, len(table[0]))
+}
+
+// atPaces returns each evenly sampled series played at each speed, by linear interpolation, and no longer than it was.
+func atPaces(set []series.Series, paces []float64) (played []series.Series) {
+	if len(paces) == 0 {
+		return set
+	}
+	for _, s := range set {
+		for _, pace := range paces {
+			replay := s.Slice(0, min(s.Len(), int(float64(s.Len()-1)/pace)))
+			replay.Values = make([][]float64, replay.Len())
+			for frame := range replay.Values {
+				before, part := math.Modf(pace * float64(frame))
+				replay.Values[frame] = floats.ScaleTo(make([]float64, s.Dim()), 1-part, s.Values[int(before)])
+				floats.AddScaled(replay.Values[frame], part, s.Values[int(before)+1])
+			}
+			played = append(played, replay)
+		}
+	}
+	return played
 }

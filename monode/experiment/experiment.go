@@ -39,6 +39,8 @@ type plan struct {
 	options    train.Options
 	curriculum monode.Curriculum
 	unit       float64
+	// paces, if set, replace each training series by copies that are played at these speeds.
+	paces []float64
 	// stages share the epochs equally. There may be none.
 	stages []stage
 	// seesAll lets the networks read whole training series, and not only their prefix.
@@ -82,7 +84,7 @@ func (e Experiment) job(p plan) train.Job {
 	epochs := e.Settings.Epochs
 	job := train.Job{
 		Loss: e.loss(p), Options: p.options,
-		Data:       firstFrames(e.Data.Train, e.Data.Length, e.Unit),
+		Data:       atPaces(firstFrames(e.Data.Train, e.Data.Length, e.Unit), p.paces),
 		Validation: firstFrames(e.Data.Validation, e.Data.Length, e.Unit),
 	}
 	job.Epochs, job.Seed, job.ValidateEvery = epochs, e.Settings.Seed, cmp.Or(job.ValidateEvery, max(1, epochs/validations))

@@ -155,3 +155,13 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestPacesStretchTime(t *testing.T) {
+	line := series.Series{Times: []float64{0, 1, 2, 3, 4}, Values: [][]float64{{0}, {10}, {20}, {30}, {40}}}
+	played := atPaces([]series.Series{line}, []float64{0.5, 1.25})
+	for i, want := range [][]float64{{0, 5, 10, 15, 20}, {0, 12.5, 25}} {
+		if got := played[i].Column(0); !slices.Equal(got, want) || played[i].Len() != len(want) {
+			t.Errorf("got %v at %v, want %v", got, played[i].Times, want)
+		}
+	}
+}

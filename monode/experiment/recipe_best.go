@@ -33,15 +33,17 @@ type bestRow struct {
 	method             *ode.Method
 	rate, decay        float64
 	batch, epochs      int
-	// crops are the curriculum's lengths, and scored its numbers of frames to score.
+	// crops are the curriculum's lengths, and scored its numbers of frames to score. Growing the latter is the safer:
+	// on a crop of one window, the modulators can hold the phase.
 	crops, scored []int
+	paces         []float64
 }
 
 var bestRows = map[DataSet]bestRow{
 	Sinusoid: {
-		latent: 2, sizes: monode.Sizes{Dynamics: 4}, start: 10, windows: monode.Windows{Length: 10, Stride: 2},
+		latent: 2, sizes: monode.Sizes{Dynamics: 4, Static: 2}, start: 10, windows: monode.Windows{Length: 10, Stride: 2},
 		width: 48, field: 32, decoder: []int{16}, unit: 2, noise: 0.05, speed: 3, method: ode.RK4,
-		rate: 0.01, decay: 0.02, batch: 20, epochs: 250, crops: []int{10, 20, 30, 40},
+		rate: 0.01, decay: 0.02, batch: 20, epochs: 250, crops: []int{40}, scored: []int{5, 10, 20, 30, 40},
 	},
 	PredatorPrey: {
 		latent: 2, sizes: monode.Sizes{Dynamics: 4, Static: 8}, start: 16, windows: monode.Windows{Length: 30, Stride: 4},
@@ -59,9 +61,11 @@ var bestRows = map[DataSet]bestRow{
 		rate: 0.004, batch: 20, epochs: 60, crops: []int{16}, scored: []int{2, 4, 8, 8, 16},
 	},
 	Mocap: {
-		latent: 3, sizes: monode.Sizes{Dynamics: 1, Static: 2}, start: 2, windows: monode.Windows{Length: 2, Stride: 4},
-		width: 32, field: 16, decoder: []int{64}, unit: 10, noise: 0.3, speed: 0.5, method: ode.Midpoint,
-		rate: 0.01, decay: 0.1, batch: 16, epochs: 1500, crops: []int{15, 30, 60, 90},
+		latent: 2, sizes: monode.Sizes{Dynamics: 2, Static: 4}, start: 2, windows: monode.Windows{Length: 6, Stride: 4},
+		width: 32, field: 32, decoder: []int{64}, unit: 10, noise: 0.3, speed: 0.4, method: ode.Midpoint,
+		rate: 0.005, decay: 0.1, batch: 16, epochs: 200, crops: []int{90}, scored: []int{8, 20, 40, 60, 90},
+		// The training walks have almost one pace, from which d could learn nothing of others.
+		paces: []float64{0.8, 0.85, 0.9, 0.95, 1, 1.07, 1.14, 1.2},
 	},
 }
 
@@ -94,7 +98,7 @@ func bestPlan(s Settings) plan {
 			Epochs: row.epochs, LearningRate: row.rate, Schedule: train.Cosine, ClipNorm: 100, WeightDecay: row.decay,
 			BatchSize: row.batch, ShardSize: row.batch, // Too small a batch to gain from a second core.
 		},
-		curriculum: monode.Curriculum{Lengths: row.crops}, unit: row.unit,
+		curriculum: monode.Curriculum{Lengths: row.crops}, unit: row.unit, paces: row.paces,
 	}
 	for _, frames := range row.scored {
 		p.stages = append(p.stages, stage{scored: frames})
