@@ -13,7 +13,9 @@ import (
 )
 
 // evaluate returns each series' row of what build gives.
-func evaluate(t *testing.T, set []series.Series, build func(*model.Scope, series.Batch) *graph.Node) ([][]float32, error) {
+func evaluate(
+	t *testing.T, set []series.Series, build func(*model.Scope, series.Batch) *graph.Node,
+) ([][]float32, error) {
 	t.Helper()
 	exec := series.NewExec(testbackend.Get(t), model.NewStore(),
 		func(scope *model.Scope, batch series.Batch, _ []*graph.Node) ([]*graph.Node, []*ode.Solution) {

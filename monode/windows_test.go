@@ -32,7 +32,8 @@ func TestWindowsAverageEachSeriesOwnFrames(t *testing.T) {
 }
 
 func TestRandomWindowsTakeEveryStartAndNoOther(t *testing.T) {
-	rows := mustEvaluate(t, slices.Repeat([]series.Series{ramp(0, 6)}, 100), func(scope *model.Scope, batch series.Batch) *Node {
+	copies := slices.Repeat([]series.Series{ramp(0, 6)}, 100)
+	rows := mustEvaluate(t, copies, func(scope *model.Scope, batch series.Batch) *Node {
 		scope.SetTraining(batch.Values.Graph(), true)
 		return Windows{Length: 3, Random: 1}.Mean(Flat(3, identity))(scope, batch, 3)
 	})
@@ -53,7 +54,8 @@ func TestCurriculumFollowsThePapersSchedule(t *testing.T) {
 			t.Fatalf("epoch %d has %d crops in batches of %d, want %d", index, len(epoch.Series), epoch.BatchSize, crops)
 		}
 		for _, c := range epoch.Series {
-			if want := ramp(c.Values[0][0], length); !slices.Equal(c.Column(0), want.Column(0)) || !slices.Equal(c.Times, want.Times) {
+			want := ramp(c.Values[0][0], length)
+			if !slices.Equal(c.Column(0), want.Column(0)) || !slices.Equal(c.Times, want.Times) {
 				t.Fatalf("epoch %d has the crop %v, want %v", index, c, want)
 			}
 		}

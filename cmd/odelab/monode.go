@@ -117,7 +117,9 @@ func runMonode(cmd *cobra.Command, e experiment.Experiment, out string) error {
 	return nil
 }
 
-func saveMonodeFigures(ctx context.Context, out string, t experiment.Trained, h train.Result, r experiment.Result) error {
+func saveMonodeFigures(
+	ctx context.Context, out string, t experiment.Trained, h train.Result, r experiment.Result,
+) error {
 	pictures, err := figures.Monode(ctx, t, h, r)
 	for name, picture := range pictures {
 		err = errors.Join(err, picture.Save(filepath.Join(out, name+".png")))

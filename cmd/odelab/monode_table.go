@@ -59,7 +59,8 @@ func groupBySettings(results []monodeResult) (groups []monodeSeeds) {
 func monodeTables(results []monodeResult) string {
 	var text strings.Builder
 	for _, data := range experiment.DataSets() {
-		groups := groupBySettings(slices.DeleteFunc(slices.Clone(results), func(r monodeResult) bool { return r.Data != data }))
+		isOther := func(r monodeResult) bool { return r.Data != data }
+		groups := groupBySettings(slices.DeleteFunc(slices.Clone(results), isOther))
 		if len(groups) == 0 {
 			continue
 		}
@@ -72,7 +73,9 @@ func monodeTables(results []monodeResult) string {
 	return text.String()
 }
 
-func writeMonodeTable(text *strings.Builder, title string, groups []monodeSeeds, of func(monodeResult) experiment.Errors) {
+func writeMonodeTable(
+	text *strings.Builder, title string, groups []monodeSeeds, of func(monodeResult) experiment.Errors,
+) {
 	first := of(groups[0][0])
 	fmt.Fprintf(text, "**%s.** The mean frame scores %s.\n\n", title, byHorizon(first.MeanFrameMSE))
 	fmt.Fprintf(text, "| Model | Recipe | Epochs | Seeds | Frames seen | MSE at %s | After the prefix | "+

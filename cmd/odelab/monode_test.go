@@ -25,7 +25,8 @@ func TestMonodeReportsAndDraws(t *testing.T) {
 	if got.Prefix != 50 || got.R2 == nil || got.Seconds == nil || min(got.MSE["50"], got.Reference["150"]) <= 0 {
 		t.Errorf("got %s", stdout)
 	}
-	if whole := (50*got.MSE["50"] + 100*got.ForecastMSE) / 150; whole < 0.999*got.MSE["150"] || whole > 1.001*got.MSE["150"] {
+	whole := (50*got.MSE["50"] + 100*got.ForecastMSE) / 150
+	if whole < 0.999*got.MSE["150"] || whole > 1.001*got.MSE["150"] {
 		t.Errorf("the prefix and the rest average to %g, but the error at 150 is %g", whole, got.MSE["150"])
 	}
 	if files, _ := filepath.Glob(filepath.Join(out, "*")); len(files) != 3 {
@@ -38,12 +39,14 @@ func TestMonodeRefusesBadFlags(t *testing.T) {
 		"": "sinusoid", "--data sine": "sinusoid", "--data ball --family sonode": "lsonode",
 		"--data sinusoid --prefix 51": "50", "--data sinusoid --epochs 0": "--epochs",
 	} {
-		if code, _, stderr := run(t, strings.Fields("monode "+line)...); code != exitUsage || !strings.Contains(stderr, want) {
+		code, _, stderr := run(t, strings.Fields("monode "+line)...)
+		if code != exitUsage || !strings.Contains(stderr, want) {
 			t.Errorf("monode %s: exit code %d, error %q", line, code, stderr)
 		}
 	}
 	t.Setenv("ODELAB_DATA", t.TempDir())
-	if code, _, stderr := run(t, "monode", "--data", "digits"); code != 1 || !strings.Contains(stderr, "setup data mnist") {
+	code, _, stderr := run(t, "monode", "--data", "digits")
+	if code != 1 || !strings.Contains(stderr, "setup data mnist") {
 		t.Errorf("without data: exit code %d, error %q", code, stderr)
 	}
 }

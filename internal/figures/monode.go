@@ -32,7 +32,8 @@ func Monode(
 	for j, name := range t.Data.Factors {
 		truth := latent.Column(r.Recovery.True, j)
 		factors = append(factors, plots.New(fmt.Sprintf("%s, R² = %.3f", name, r.Recovery.R2[j]), "true", "from the latents").
-			Line("exact", truth, truth, plots.Grey).Points("test series", truth, latent.Column(r.Recovery.Predicted, j), plots.Blue))
+			Line("exact", truth, truth, plots.Grey).
+			Points("test series", truth, latent.Column(r.Recovery.Predicted, j), plots.Blue))
 	}
 	if len(factors) > 0 {
 		pictures["factors"] = plots.Grid(min(2, len(factors)), factors...)

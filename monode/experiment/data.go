@@ -40,7 +40,8 @@ func load(name DataSet) (data Data, err error) {
 	data.Protocol = protocols[name]
 	split := func(training, held int, generate func(count, length int, seed uint64) []series.Series) {
 		long := slices.Max(data.Horizons)
-		data.Train, data.Validation, data.Test = generate(training, data.Length, 1), generate(held, long, 2), generate(held, long, 3)
+		data.Train = generate(training, data.Length, 1)
+		data.Validation, data.Test = generate(held, long, 2), generate(held, long, 3)
 	}
 	switch name {
 	case Sinusoid:

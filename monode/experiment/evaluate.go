@@ -48,7 +48,9 @@ func (t Trained) Forecast(ctx context.Context, set []series.Series) ([][][]float
 	return forecasts, err
 }
 
-func (t Trained) predict(ctx context.Context, set []series.Series, seen int, s latent.Sampling) ([]latent.Prediction, error) {
+func (t Trained) predict(
+	ctx context.Context, set []series.Series, seen int, s latent.Sampling,
+) ([]latent.Prediction, error) {
 	if err := series.Validate(set); err != nil {
 		return nil, err
 	}

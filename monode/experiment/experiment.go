@@ -87,7 +87,8 @@ func (e Experiment) job(p plan) train.Job {
 		Data:       atPaces(firstFrames(e.Data.Train, e.Data.Length, e.Unit), p.paces),
 		Validation: firstFrames(e.Data.Validation, e.Data.Length, e.Unit),
 	}
-	job.Epochs, job.Seed, job.ValidateEvery = epochs, e.Settings.Seed, cmp.Or(job.ValidateEvery, max(1, epochs/validations))
+	job.Epochs, job.Seed = epochs, e.Settings.Seed
+	job.ValidateEvery = cmp.Or(job.ValidateEvery, max(1, epochs/validations))
 	job = p.curriculum.Apply(job)
 	crops := job.Curriculum
 	job.Curriculum = func(index int, random *rand.Rand) train.Epoch {

@@ -70,8 +70,10 @@ func TestThePapersRecipeHasTheAuthorsParameterCounts(t *testing.T) {
 func TestLaterFramesAndLabelsChangeNoForecast(t *testing.T) {
 	for _, s := range []Settings{
 		{Data: Sinusoid, Recipe: Paper, Family: NODE}, {Data: Sinusoid, Recipe: Paper, Family: SONODE, Prefix: 4},
-		{Data: Sinusoid, Recipe: Best, Family: HBNODE, Plain: true, Prefix: 1}, {Data: PredatorPrey, Recipe: Best, Family: NODE},
-		{Data: Mocap, Recipe: Best, Family: LSONODE}, {Data: Digits, Recipe: Best, Family: NODE}, {Data: Ball, Recipe: Paper, Family: NODE},
+		{Data: Sinusoid, Recipe: Best, Family: HBNODE, Plain: true, Prefix: 1},
+		{Data: PredatorPrey, Recipe: Best, Family: NODE},
+		{Data: Mocap, Recipe: Best, Family: LSONODE}, {Data: Digits, Recipe: Best, Family: NODE},
+		{Data: Ball, Recipe: Paper, Family: NODE},
 	} {
 		e := untrained(t, s)
 		changedFrom := func(first int) [][][]float64 {
@@ -130,7 +132,8 @@ func TestRecoveryIsScoredOnOtherSeries(t *testing.T) {
 	draw := func(count int) (s sample) {
 		for range count {
 			x := 2*random.Float64() - 1
-			s.latents, s.factors = append(s.latents, []float64{x, 7}), append(s.factors, []float64{3*x + 5, x * x, random.Float64()})
+			s.latents = append(s.latents, []float64{x, 7})
+			s.factors = append(s.factors, []float64{3*x + 5, x * x, random.Float64()})
 		}
 		return s
 	}
@@ -162,6 +165,22 @@ func TestPacesStretchTime(t *testing.T) {
 	for i, want := range [][]float64{{0, 5, 10, 15, 20}, {0, 12.5, 25}} {
 		if got := played[i].Column(0); !slices.Equal(got, want) || played[i].Len() != len(want) {
 			t.Errorf("got %v at %v, want %v", got, played[i].Times, want)
+		}
+	}
+}
+
+func TestThePapersImageNetworksTrain(t *testing.T) {
+	if !series.SplitsWork(testbackend.Get(t)) {
+		t.Skip("XLA takes minutes to compile these convolutions' gradients for the CPU; the Go backend runs this test")
+	}
+	for _, name := range []DataSet{Ball, Digits} {
+		data := Data{Protocol: Protocol{Length: 3, DefaultPrefix: 2}}
+		data.Train = datasets.BouncingBalls(1, 3, 1)
+		data.Validation = data.Train
+		e := build(Settings{Data: name, Recipe: Paper, Family: NODE, Epochs: 4}, data)
+		result, err := train.Run(t.Context(), testbackend.Get(t), model.NewStore(), e.Job)
+		if _, mse := ValidationCurve(result); err != nil || len(mse) != 4 || mse[3] >= mse[0] {
+			t.Errorf("%s: the errors are %v: %v", name, mse, err)
 		}
 	}
 }

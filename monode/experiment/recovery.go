@@ -104,9 +104,10 @@ func recoverWithMLP(ctx context.Context, backend compute.Backend, training, test
 	}); err != nil {
 		return Recovery{}, err
 	}
-	exec := series.NewExec(backend, store, func(scope *model.Scope, batch series.Batch, _ []*Node) ([]*Node, []*ode.Solution) {
-		return []*Node{guess(scope, batch)}, nil
-	})
+	exec := series.NewExec(backend, store,
+		func(scope *model.Scope, batch series.Batch, _ []*Node) ([]*Node, []*ode.Solution) {
+			return []*Node{guess(scope, batch)}, nil
+		})
 	defer exec.Close()
 	results, err := exec.Map(ctx, examples(test), nil, len(test.latents), 0)
 	if err != nil {

@@ -87,7 +87,7 @@ func (s Settings) validate() error {
 	case s.Epochs < 0:
 		return fmt.Errorf("%w: the number of epochs is %d", ErrSettings, s.Epochs)
 	case s.Prefix < 0 || s.Prefix > length:
-		return fmt.Errorf("%w: the prefix is %d, and must be from 1 to the training length, %d", ErrSettings, s.Prefix, length)
+		return fmt.Errorf("%w: the prefix is %d, not from 1 to the training length, %d", ErrSettings, s.Prefix, length)
 	case s.Family == SONODE && s.Data.IsImages():
 		return fmt.Errorf("%w: sonode moves the data themselves, and is not for images; use lsonode", ErrSettings)
 	}
