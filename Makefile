@@ -18,7 +18,8 @@ JUPYTER = scripts/with-jupyter.sh
 RUN_NOTEBOOK = $(JUPYTER) python scripts/run_notebook.py
 COURSE = go run ./internal/cmd/course
 
-.PHONY: help lab jupyter test build lint vet cross dist notebooks rerun exercises check-exercises bundle grade results
+.PHONY: help lab jupyter test build lint vet cross dist notebooks rerun exercises check-exercises bundle grade
+.PHONY: results bench browser-test
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
@@ -31,6 +32,12 @@ jupyter: ## Open JupyterLab on the lab
 
 test: ## Run the Go tests (PACKAGES=./ode/... for some)
 	go test $(PACKAGES)
+
+browser-test: ## Try JupyterLab and the Go kernel in Chromium or Chrome, which must be installed
+	cd internal/browsertest && go test -count=1 -timeout 20m -v .
+
+bench: ## Time odelab beside torchdiffeq and diffrax (BENCH=REGEXP for some cases)
+	bench/run.sh -only '$(BENCH)'
 
 build: ## Build bin/odelab
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/odelab

@@ -18,7 +18,7 @@ jobs:
       matrix:
         os: [ubuntu-latest]
         # check-exercises runs the solutions.
-        targets: [test, lint vet, notebooks check-exercises SOLUTIONS=, cross dist]
+        targets: [test, lint vet, notebooks SOLUTIONS=, check-exercises, browser-test, cross dist]
         include:
           - os: macos-latest
             targets: test notebooks SOLUTIONS=
@@ -27,6 +27,11 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
+      - if: contains(matrix.targets, 'notebooks')
+        run: make build && for data in physionet mnist mocap; do bin/odelab setup data $data; done
+      - if: matrix.targets == 'browser-test'
+        name: Let Chromium make its sandbox
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make ${{ matrix.targets }}
 
   xla:
@@ -41,3 +46,14 @@ jobs:
       - run: make test
         env:
           GOMLX_BACKEND: xla:cpu
+
+  image:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: docker compose -f docker/compose.yaml build
+      - name: Run the lab on XLA, with no network
+        run: >-
+          docker run --rm --network none --env GOMLX_BACKEND=xla:cpu odelab
+          make -C /opt/odelab notebooks NOTEBOOKS=notebooks/02-latent-ode-lab.ipynb
