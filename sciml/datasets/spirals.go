@@ -10,8 +10,10 @@ import (
 
 // The spirals of torchdiffeq's latent ODE example: two curves, each on an even grid over three turns.
 const (
-	// SpiralPoints is the number of grid points of a curve, and SpiralWindow that of a series.
-	SpiralPoints, SpiralWindow = 1000, 100
+	// SpiralPoints is the number of grid points of a curve.
+	SpiralPoints = 1000
+	// SpiralWindow is the number of points of a series.
+	SpiralWindow = 100
 	// SpiralStep is the time from one grid point to the next.
 	SpiralStep = 6 * math.Pi / (SpiralPoints - 1)
 	// SpiralNoise is the standard deviation of the noise on each coordinate.
