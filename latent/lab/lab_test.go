@@ -49,6 +49,23 @@ func TestErrorsOfAConstantModel(t *testing.T) {
 	}
 }
 
+// The batch is large enough for the Go backend to want to spread its sums over the cores.
+func TestOneSeedGivesOneRun(t *testing.T) {
+	run := func() []float64 {
+		job := lab.Job(lab.Model(), lab.Data(0)[:64], 8, 0)
+		job.ShardSize = 64
+		result, err := train.Run(context.Background(), testbackend.Get(t), model.NewStore(), job)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, losses := result.Curve()
+		return losses
+	}
+	if first, second := run(), run(); !slices.Equal(first, second) {
+		t.Errorf("%v\n%v", first, second)
+	}
+}
+
 func ExampleThin() {
 	windows := lab.Thin(lab.Data(0), 30, 0)
 	fmt.Println(len(windows), windows[0].Len(), slices.Equal(windows[0].Times, windows[1].Times))

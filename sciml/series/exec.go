@@ -66,14 +66,11 @@ func (e *Exec) Close() { e.exec.Finalize() }
 // IsStateful reports whether a call has changed variables, as batch normalisation does.
 func (e *Exec) IsStateful() bool { return e.stateful }
 
-// SplitsWork reports whether a backend is faster on several small batches side by side than on one large one. That
-// holds for GoMLX's Go backend: each core then keeps its own share in its cache, and never waits for another.
-func SplitsWork(backend compute.Backend) bool { return backend.Name() == "Go Backend" }
-
 // Call runs the function on each pack, and returns each one's outputs, flat. A failed solve is an error that wraps
 // an [*ode.Error] and names the series.
 func (e *Exec) Call(packs []*Packed, seed uint64, args ...float32) ([][][]float32, error) {
 	results, errs := make([][][]float32, len(packs)), make([]error, len(packs))
+	defer oneCoreEach(e.backend)()
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, pack := range packs {
