@@ -51,9 +51,9 @@ var bestRows = map[DataSet]bestRow{
 		rate: 0.005, decay: 0.02, batch: 20, epochs: 180, crops: []int{30, 50, 70, 90, 90},
 	},
 	Ball: {
-		latent: 8, sizes: monode.Sizes{Dynamics: 4}, start: 5, windows: monode.Windows{Length: 5},
+		latent: 6, sizes: monode.Sizes{Dynamics: 1}, start: 5, windows: monode.Windows{Length: 5},
 		width: 64, features: 16, field: 64, deeper: []int{64}, decoder: []int{64, 64}, speed: 3, method: ode.Midpoint,
-		rate: 0.006, decay: 0.02, batch: 20, epochs: 70, crops: []int{5, 5, 8, 12, 16},
+		rate: 0.006, decay: 0.02, batch: 20, epochs: 120, crops: []int{12, 12, 14, 16, 18}, scored: []int{5, 8, 12, 16, 18},
 	},
 	Digits: {
 		latent: 6, sizes: monode.Sizes{Static: 16}, start: 1, windows: monode.Windows{Length: 1},
