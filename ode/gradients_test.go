@@ -194,22 +194,26 @@ func taker(x *Node) func(rows, columns int) *Node {
 	}
 }
 
-// Replayed steps may be rounded differently. In float32 that changes their sizes, but the gradient must still hold.
+// XLA may round a replayed step differently, which in float32 changes the sizes of the steps. The replay is then
+// another solve at the same tolerance, so it may differ from the first by as much as that does from the truth.
 func TestCheckpointsDoNotChangeTheGradient(t *testing.T) {
-	for dtype, tolerance := range map[dtypes.DType]float64{dtypes.Float64: 1e-10, dtypes.Float32: 1e-3} {
-		solve := func(checkpoints int) outcome {
-			return run(t, func(g *Graph) (*ode.Solution, []*Node) {
-				y0, mu := ConstAsDType(g, dtype, [][]float64{{2, 0}, {1, 1}}), ConstAsDType(g, dtype, []float64{8, 1})
-				field := ode.FieldWithArgs(problems.VanDerPol).Bind(mu)
-				return ode.SolveBatch(field, y0, vector(g, 0, 3, 3.1, 38), ode.Options{Checkpoints: checkpoints}), []*Node{y0, mu}
-			}).succeeds(t)
-		}
-		all := solve(3000)
-		if stats := all.stats[0]; stats.Accepted < 200 || stats.Accepted > 1000 || stats.Rejected == 0 {
+	gradients := func(dtype dtypes.DType, checkpoints int) []float64 {
+		got := run(t, func(g *Graph) (*ode.Solution, []*Node) {
+			y0, mu := ConstAsDType(g, dtype, [][]float64{{2, 0}, {1, 1}}), ConstAsDType(g, dtype, []float64{8, 1})
+			field := ode.FieldWithArgs(problems.VanDerPol).Bind(mu)
+			return ode.SolveBatch(field, y0, vector(g, 0, 3, 3.1, 38), ode.Options{Checkpoints: checkpoints}), []*Node{y0, mu}
+		}).succeeds(t)
+		if stats := got.stats[0]; stats.Accepted < 200 || stats.Accepted > 1000 || stats.Rejected == 0 {
 			t.Fatalf("the solve must be long, have rejections, and fit the first third of 3000 checkpoints: %+v", stats)
 		}
-		for _, checkpoints := range []int{loop.MinCheckpoints, 40} {
-			near(t, "gradients", slices.Concat(solve(checkpoints).gradients...), tolerance, slices.Concat(all.gradients...)...)
-		}
+		return slices.Concat(got.gradients...)
+	}
+	wide, narrow, ownError := gradients(dtypes.Float64, 3000), gradients(dtypes.Float32, 3000), 0.0
+	for i := range wide {
+		ownError = max(ownError, math.Abs(narrow[i]-wide[i])/max(1, math.Abs(wide[i])))
+	}
+	for _, checkpoints := range []int{loop.MinCheckpoints, 40} {
+		near(t, "float64", gradients(dtypes.Float64, checkpoints), 1e-10, wide...)
+		near(t, "float32", gradients(dtypes.Float32, checkpoints), ownError, narrow...)
 	}
 }
