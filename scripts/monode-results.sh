@@ -9,6 +9,7 @@ set -euo pipefail
 self=$(cd "$(dirname "$0")" && pwd)/$(basename "$0")
 cd "$(dirname "$self")/.."
 odelab=${ODELAB:-bin/odelab} out=out/monode page=docs/monode.md
+export GOMLX_BACKEND=${GOMLX_BACKEND:-go}
 mkdir -p $out
 
 names() {

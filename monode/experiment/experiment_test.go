@@ -49,7 +49,8 @@ func untrained(t *testing.T, s Settings) Trained {
 			return []*graph.Node{batch.IsReal}, nil // Building the loss has made the weights; it need not run.
 		})
 	defer exec.Close()
-	if _, err := exec.Map(t.Context(), e.Job.Data, nil, 2, 0); err != nil {
+	firstEpoch := e.Job.Curriculum(0, rand.New(rand.NewPCG(1, 2))).Series
+	if _, err := exec.Map(t.Context(), firstEpoch, nil, 2, 0); err != nil {
 		t.Fatalf("%+v: %v", s, err)
 	}
 	return e.With(backend, store)
