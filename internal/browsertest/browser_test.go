@@ -86,8 +86,8 @@ func startJupyter(t *testing.T) (s server) {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	exited := make(chan error)
-	go func() { exited <- cmd.Wait(); close(exited) }()
+	exited := make(chan struct{})
+	go func() { _ = cmd.Wait(); close(exited) }()
 	t.Cleanup(func() {
 		<-exited
 		if text, _ := os.ReadFile(log.Name()); t.Failed() {
@@ -98,8 +98,8 @@ func startJupyter(t *testing.T) (s server) {
 
 	for { // The first start installs Jupyter, so only the test's own timeout applies.
 		select {
-		case err := <-exited:
-			t.Fatalf("Jupyter ended: %v", err)
+		case <-exited:
+			t.Fatalf("Jupyter ended: %v", cmd.ProcessState)
 		case <-time.After(200 * time.Millisecond):
 		}
 		info, _ := os.ReadFile(filepath.Join(state, fmt.Sprintf("jpserver-%d.json", cmd.Process.Pid)))
