@@ -37,7 +37,7 @@ browser-test: ## Try JupyterLab and the Go kernel in Chromium or Chrome, which m
 	cd internal/browsertest && go test -count=1 -timeout 20m -v .
 
 bench: ## Time odelab beside torchdiffeq and diffrax (BENCH=REGEXP for some cases)
-	bench/run.sh -only '$(BENCH)'
+	bench/run.sh '$(BENCH)'
 
 build: ## Build bin/odelab
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/odelab
