@@ -13,6 +13,7 @@ import (
 
 	"github.com/odelab/odelab/sciml/forecast"
 	"github.com/odelab/odelab/sciml/modelfile"
+	"github.com/odelab/odelab/sciml/series"
 	"github.com/odelab/odelab/sciml/table"
 	"github.com/odelab/odelab/sciml/train"
 )
@@ -128,12 +129,8 @@ func writeModulators(ctx context.Context, m *forecast.Model, data *table.Table, 
 	if err != nil {
 		return err
 	}
-	ids := make([]string, len(data.Series))
-	for i, s := range data.Series {
-		ids[i] = s.ID
-	}
 	var text bytes.Buffer
-	if err := table.WritePerSeries(&text, ids, names, values); err != nil {
+	if err := table.WritePerSeries(&text, series.IDs(data.Series), names, values); err != nil {
 		return err
 	}
 	return atomic.WriteFile(path, &text)

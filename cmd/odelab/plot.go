@@ -63,11 +63,7 @@ func (f *plotFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	ids := make([]string, len(data.Series))
-	for i, s := range data.Series {
-		ids[i] = s.ID
-	}
-	picked, err := pickPanels(cmd, "--series", ids, f.ids, maxPanels/len(variables))
+	picked, err := pickPanels(cmd, "--series", series.IDs(data.Series), f.ids, maxPanels/len(variables))
 	if err != nil {
 		return err
 	}

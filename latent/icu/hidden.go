@@ -59,7 +59,7 @@ func ScoreHidden(ctx context.Context, p *latent.Predictor, trials Trials) (Hidde
 	if len(trials.Hidden) == 0 {
 		return HiddenScore{}, errors.New("icu: no stay has both rows to show and rows to hide")
 	}
-	predictions, err := p.Predict(ctx, Bin(trials.Shown), timesOf(trials.Hidden), latent.Sampling{})
+	predictions, err := p.Predict(ctx, Bin(trials.Shown), series.Times(trials.Hidden), latent.Sampling{})
 	if err != nil {
 		return HiddenScore{}, err
 	}

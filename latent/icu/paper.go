@@ -63,7 +63,7 @@ type PaperScore struct {
 // ScoreAsPaper reconstructs every observation of the test stays, at its own time.
 func ScoreAsPaper(ctx context.Context, p *latent.Predictor, s PaperStays) (PaperScore, error) {
 	stays := s.Test
-	predictions, err := p.Predict(ctx, Bin(stays), timesOf(stays), latent.Sampling{Draws: 3, Paths: true})
+	predictions, err := p.Predict(ctx, Bin(stays), series.Times(stays), latent.Sampling{Draws: 3, Paths: true})
 	if err != nil {
 		return PaperScore{}, err
 	}
@@ -90,12 +90,4 @@ func (s PaperStays) miss(stay series.Series, predicted [][]float64) (mse float64
 		mse += square(s.toPaper[variable]) * squares / max(count, 1) / float64(stay.Dim())
 	}
 	return mse
-}
-
-func timesOf(stays []series.Series) [][]float64 {
-	times := make([][]float64, len(stays))
-	for i, stay := range stays {
-		times[i] = stay.Times
-	}
-	return times
 }

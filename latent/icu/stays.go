@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gomlx/compute/support/xslices"
+
 	"github.com/odelab/odelab/sciml/datasets"
 	"github.com/odelab/odelab/sciml/series"
 )
@@ -57,15 +59,7 @@ func partition(stays []series.Series, isTest func(i int) bool) (p Partition) {
 }
 
 func (p Partition) each(change func(series.Series) series.Series) Partition {
-	return Partition{each(p.Train, change), each(p.Test, change)}
-}
-
-func each(stays []series.Series, change func(series.Series) series.Series) []series.Series {
-	changed := make([]series.Series, len(stays))
-	for i, stay := range stays {
-		changed[i] = change(stay)
-	}
-	return changed
+	return Partition{xslices.Map(p.Train, change), xslices.Map(p.Test, change)}
 }
 
 // skewed has the variables with a long upper tail, and what is added to each before its logarithm is taken.
@@ -116,7 +110,7 @@ func Bin(stays []series.Series) []series.Series {
 	for i := range middles {
 		middles[i] = (float64(i) + 0.5) / bins
 	}
-	return each(stays, func(stay series.Series) series.Series {
+	return xslices.Map(stays, func(stay series.Series) series.Series {
 		// The margin keeps a time on the hour from being rounded into the span before it.
 		return average(stay, middles, func(t float64) int { return min(int(t*bins+1e-9), bins-1) })
 	})

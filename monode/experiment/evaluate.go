@@ -54,11 +54,7 @@ func (t Trained) predict(
 	if err := series.Validate(set); err != nil {
 		return nil, err
 	}
-	times := make([][]float64, len(set))
-	for i := range set {
-		times[i] = set[i].Times
-	}
-	return t.predictor.Predict(ctx, firstFrames(set, seen, t.Unit), times, s)
+	return t.predictor.Predict(ctx, firstFrames(set, seen, t.Unit), series.Times(set), s)
 }
 
 // Infer returns what the model infers from each series' prefix.

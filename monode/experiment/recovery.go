@@ -39,31 +39,21 @@ func newRecovery(truth, predicted [][]float64) Recovery {
 	return r
 }
 
-// scaler standardises the columns of a table.
-type scaler struct{ mean, std []float64 }
-
-func scalerOf(table [][]float64) (s scaler) {
+// scalesOf standardises the columns of a table.
+func scalesOf(table [][]float64) (scales series.Scales) {
 	for j := range table[0] {
 		mean, std := stat.MeanStdDev(latent.Column(table, j), nil)
-		s.mean, s.std = append(s.mean, mean), append(s.std, cmp.Or(std, 1))
+		scales = append(scales, series.Scale{Center: mean, Unit: cmp.Or(std, 1)})
 	}
-	return s
-}
-
-func (s scaler) apply(row []float64) []float64 {
-	standard := make([]float64, len(row))
-	for j, v := range row {
-		standard[j] = (v - s.mean[j]) / s.std[j]
-	}
-	return standard
+	return scales
 }
 
 func recoverLinearly(training, test sample) (Recovery, error) {
-	inputs := scalerOf(training.latents)
+	inputs := scalesOf(training.latents)
 	design := func(latents [][]float64) *mat.Dense {
 		x := mat.NewDense(len(latents), len(latents[0])+1, nil)
 		for i, row := range latents {
-			x.SetRow(i, append(inputs.apply(row), 1))
+			x.SetRow(i, append(inputs.Apply(row), 1))
 		}
 		return x
 	}
@@ -81,17 +71,17 @@ func recoverLinearly(training, test sample) (Recovery, error) {
 
 // recoverWithMLP fits one hidden layer of 32 units. Each example is a series of one row: latents in, factors as labels.
 func recoverWithMLP(ctx context.Context, backend compute.Backend, training, test sample) (Recovery, error) {
-	inputs, outputs := scalerOf(training.latents), scalerOf(training.factors)
+	inputs, outputs := scalesOf(training.latents), scalesOf(training.factors)
 	examples := func(s sample) (set []series.Series) {
 		for i, row := range s.latents {
 			set = append(set, series.Series{
-				Times: []float64{0}, Values: [][]float64{inputs.apply(row)}, Labels: outputs.apply(s.factors[i]),
+				Times: []float64{0}, Values: [][]float64{inputs.Apply(row)}, Labels: outputs.Apply(s.factors[i]),
 			})
 		}
 		return set
 	}
 	guess := func(scope *model.Scope, batch series.Batch) *Node {
-		return nets.MLP(nets.SiLU, 32)(scope, Squeeze(batch.Values, 1), len(outputs.mean))
+		return nets.MLP(nets.SiLU, 32)(scope, Squeeze(batch.Values, 1), len(outputs))
 	}
 	store := model.NewStore()
 	defer store.Finalize()
@@ -116,7 +106,7 @@ func recoverWithMLP(ctx context.Context, backend compute.Backend, training, test
 	predicted := make([][]float64, len(results))
 	for i, result := range results {
 		for j, v := range result[0] {
-			predicted[i] = append(predicted[i], outputs.mean[j]+outputs.std[j]*float64(v))
+			predicted[i] = append(predicted[i], outputs[j].Undo(float64(v)))
 		}
 	}
 	return newRecovery(test.factors, predicted), nil

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/support/xslices"
 	"github.com/gomlx/gomlx/core/autodiff"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/support/exceptions"
@@ -110,13 +111,7 @@ func Expand(selected []*graph.Node, flags []bool) []*graph.Node {
 }
 
 // ZerosLike returns a tensor of zeros for each node.
-func ZerosLike(nodes []*graph.Node) []*graph.Node {
-	zeros := make([]*graph.Node, len(nodes))
-	for i, node := range nodes {
-		zeros[i] = graph.ZerosLike(node)
-	}
-	return zeros
-}
+func ZerosLike(nodes []*graph.Node) []*graph.Node { return xslices.Map(nodes, graph.ZerosLike) }
 
 // Accumulate adds each term to its sum.
 func Accumulate(sums, terms []*graph.Node) {

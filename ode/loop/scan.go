@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/support/xslices"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/support/exceptions"
 )
@@ -118,10 +119,4 @@ func Leaf(x *graph.Node) *graph.Node {
 	return graph.IdentityWithCustomGradient(graph.StopGradient(x), func(_, v *graph.Node) *graph.Node { return v })
 }
 
-func leaves(nodes []*graph.Node) []*graph.Node {
-	fresh := make([]*graph.Node, len(nodes))
-	for i, node := range nodes {
-		fresh[i] = Leaf(node)
-	}
-	return fresh
-}
+func leaves(nodes []*graph.Node) []*graph.Node { return xslices.Map(nodes, Leaf) }

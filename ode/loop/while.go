@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/compute/support/xslices"
 	"github.com/gomlx/gomlx/core/graph"
 )
 
@@ -61,13 +62,7 @@ func While(vars Vars, cond func() *graph.Node, body func()) {
 	vars.set(detach(graph.While(condFn, bodyFn, initial...)))
 }
 
-func detach(nodes []*graph.Node) []*graph.Node {
-	detached := make([]*graph.Node, len(nodes))
-	for i, node := range nodes {
-		detached[i] = graph.StopGradient(node)
-	}
-	return detached
-}
+func detach(nodes []*graph.Node) []*graph.Node { return xslices.Map(nodes, graph.StopGradient) }
 
 // Buffer is an array of rows that a loop reads and writes by index. Rows are stored flat, so that each is one copy.
 type Buffer struct {
@@ -113,13 +108,7 @@ func newBuffers(rows int, like []*graph.Node) buffers {
 	return all
 }
 
-func buffersOf(stacked []*graph.Node) buffers {
-	all := make(buffers, len(stacked))
-	for i, node := range stacked {
-		all[i] = bufferOf(node)
-	}
-	return all
-}
+func buffersOf(stacked []*graph.Node) buffers { return xslices.Map(stacked, bufferOf) }
 
 func (all buffers) vars() Vars {
 	vars := make(Vars, len(all))
@@ -143,10 +132,4 @@ func (all buffers) read(index *graph.Node) []*graph.Node {
 	return rows
 }
 
-func (all buffers) stacked() []*graph.Node {
-	nodes := make([]*graph.Node, len(all))
-	for i, b := range all {
-		nodes[i] = b.Stacked()
-	}
-	return nodes
-}
+func (all buffers) stacked() []*graph.Node { return xslices.Map(all, (*Buffer).Stacked) }

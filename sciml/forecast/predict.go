@@ -144,10 +144,10 @@ func (m *Model) estimate(ctx context.Context, set []series.Series, queries [][]f
 		times     [][]float64
 		targets   [][]*estimate
 		estimates = make([][]estimate, len(set))
-		open      = map[rows]int{} // the piece that takes a window's next query
 	)
 	for i, s := range set {
 		estimates[i] = make([]estimate, len(queries[i]))
+		open := map[rows]int{} // the piece that takes a window's next query
 		for j, t := range queries[i] {
 			r := m.d.Windows.near(s, t)
 			at, isOpen := open[r]
@@ -160,10 +160,6 @@ func (m *Model) estimate(ctx context.Context, set []series.Series, queries [][]f
 			times[at] = append(times[at], min(max(t-s.Times[r.start], -Reach), Reach+2))
 			targets[at] = append(targets[at], &estimates[i][j])
 		}
-		if len(open) > 1 {
-			open = map[rows]int{} // Clearing a map that one long series has grown would cost its size each time.
-		}
-		clear(open)
 	}
 	if pieces == nil {
 		return estimates, nil

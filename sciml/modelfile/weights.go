@@ -27,7 +27,7 @@ type Variable struct {
 func WeightsOf(store *model.Store) (Weights, error) {
 	var weights Weights
 	for v := range store.IterVariables() {
-		if !IsWeight(v) {
+		if strings.HasPrefix(v.Name(), "#") {
 			continue
 		}
 		value, err := v.Value()
@@ -43,9 +43,6 @@ func WeightsOf(store *model.Store) (Weights, error) {
 	slices.SortFunc(weights, func(a, b Variable) int { return cmp.Compare(a.Path, b.Path) })
 	return weights, nil
 }
-
-// IsWeight reports whether v is the model's, and not one of GoMLX's own.
-func IsWeight(v *model.Variable) bool { return !strings.HasPrefix(v.Name(), "#") }
 
 // CopyTo sets the variables of store to the weights, and creates those that it lacks.
 func (w Weights) CopyTo(store *model.Store) error {

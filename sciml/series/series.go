@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/gomlx/compute/support/xslices"
 )
 
 // Series is one multivariate time series.
@@ -62,6 +64,16 @@ func (s Series) Column(variable int) []float64 {
 		column[row] = values[variable]
 	}
 	return column
+}
+
+// IDs returns the id of each series.
+func IDs(set []Series) []string {
+	return xslices.Map(set, func(s Series) string { return s.ID })
+}
+
+// Times returns the times of each series, which it does not copy.
+func Times(set []Series) [][]float64 {
+	return xslices.Map(set, func(s Series) []float64 { return s.Times })
 }
 
 // Rows cuts flat, in row-major order, into rows of dim values that share its memory.

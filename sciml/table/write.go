@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/gomlx/compute/support/xslices"
+
 	"github.com/odelab/odelab/sciml/series"
 )
 
@@ -33,7 +35,7 @@ func WritePredictions(w io.Writer, layout Layout, predictions []Prediction) erro
 		}
 		dateOnly = dateOnly && layout.Clock.areWholeDays(p.Times)
 	}
-	variables := guardAll(layout.Variables)
+	variables := xslices.Map(layout.Variables, guard)
 	return writeCSV(w, []string{"id", "time", "variable", "mean", "lower", "upper"}, func(emit func(...string)) {
 		for _, p := range predictions {
 			id := guard(p.ID)
@@ -88,7 +90,7 @@ func WriteSeries(w io.Writer, layout Layout, set []series.Series) error {
 func writeCSV(w io.Writer, names []string, rows func(emit func(record ...string))) error {
 	writer := csv.NewWriter(w)
 	emit := func(record ...string) { _ = writer.Write(record) } // the writer keeps its first error
-	emit(guardAll(names)...)
+	emit(xslices.Map(names, guard)...)
 	rows(emit)
 	writer.Flush()
 	return writer.Error()
@@ -103,14 +105,6 @@ func checkShape(rows [][]float64, length, width int) error {
 
 func (c Clock) areWholeDays(times []float64) bool {
 	return !slices.ContainsFunc(times, func(t float64) bool { return !c.isWholeDay(t) })
-}
-
-func guardAll(texts []string) []string {
-	guarded := make([]string, len(texts))
-	for i, text := range texts {
-		guarded[i] = guard(text)
-	}
-	return guarded
 }
 
 func appendNumbers(record []string, numbers []float64) []string {
