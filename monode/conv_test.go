@@ -12,7 +12,7 @@ import (
 )
 
 func TestTransposedConvolutionMatchesItsDefinition(t *testing.T) {
-	const n, inputs, outputs, out = 3, 2, 3, 2 * (3 + 2)
+	const n, inputs, outputs, out = 3, 2, 3, 2*3 + 2
 	random := rand.New(rand.NewPCG(1, 2))
 	pixels, weights := make([]float64, n*n*inputs), make([]float32, 5*5*inputs*outputs)
 	for i := range pixels {
@@ -23,7 +23,9 @@ func TestTransposedConvolutionMatchesItsDefinition(t *testing.T) {
 		weights[i] = float32(random.NormFloat64())
 		down, right, from, to := i/(5*inputs*outputs), i/(inputs*outputs)%5, i/outputs%inputs, i%outputs
 		for pixel := range n * n {
-			want[((2*(pixel/n)+down)*out+2*(pixel%n)+right)*outputs+to] += float64(weights[i]) * pixels[pixel*inputs+from]
+			if row, column := 2*(pixel/n)+down-1, 2*(pixel%n)+right-1; min(row, column) >= 0 {
+				want[(row*out+column)*outputs+to] += float64(weights[i]) * pixels[pixel*inputs+from]
+			}
 		}
 	}
 	image := []series.Series{{Times: []float64{0}, Values: [][]float64{pixels}}}
@@ -33,6 +35,18 @@ func TestTransposedConvolutionMatchesItsDefinition(t *testing.T) {
 	})[0]
 	for i := range want {
 		checkClose(t, "a pixel", got[i], want[i], 1e-4)
+	}
+}
+
+func TestToGreyIsAConvolution(t *testing.T) {
+	films := datasets.BouncingBalls(1, 3, 1)
+	got := mustEvaluate(t, films, func(scope *model.Scope, batch series.Batch) *Node {
+		x := Reshape(batch.Values, 1, side, side, 3)
+		weights, _ := kernelOf(scope, x, 5, 1, 1)
+		return Stack([]*Node{toGrey(x, weights), Convolve(x, weights).PadSame().Done()}, 1)
+	})[0]
+	for i, want := range got[side*side:] {
+		checkClose(t, "a pixel", got[i], float64(want), 1e-4)
 	}
 }
 
