@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime/pprof"
 	"slices"
 	"strings"
 
@@ -58,6 +59,8 @@ func (t timing) median() float64 {
 	return repeats[len(repeats)/2]
 }
 
+var profile = flag.String("profile", "", "write odelab's CPU profile of the last case, repeated more often, to this file")
+
 func main() {
 	log.SetFlags(0)
 	torch := flag.String("torch", "", "a Python with torchdiffeq; without one that peer is left out")
@@ -98,6 +101,18 @@ func runChild(b benchmark, path string) error {
 	if err != nil {
 		return err
 	}
+	if *profile != "" {
+		file, err := os.Create(*profile)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+		b.Repeats *= 20
+	}
 	t, err := b.run(choice.Backend, store, b)
 	if err != nil {
 		return err
@@ -128,7 +143,7 @@ func compare(cases []benchmark, peers []peer) error {
 		if err := b.saveInputs(path); err != nil {
 			return fmt.Errorf("%s: %w", b.Name, err)
 		}
-		ours, err := measure(self, "-only", "^"+regexp.QuoteMeta(b.Name)+"$", "-child", path)
+		ours, err := measure(self, "-only", "^"+regexp.QuoteMeta(b.Name)+"$", "-child", path, "-profile", *profile)
 		if err != nil {
 			return fmt.Errorf("%s: %w", b.Name, err)
 		}
