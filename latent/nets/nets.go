@@ -80,9 +80,9 @@ func (act Activation) Apply(x *graph.Node) *graph.Node {
 	if !isKnown {
 		exceptions.Panicf("nets: %d is not an activation", act)
 	}
-	// The identity keeps the Go backend from fusing this into a dense layer, where it runs row by row and, on rows as
+	// Flattening keeps the Go backend from fusing this into a dense layer, where it runs row by row and, on rows as
 	// short as ours, several times slower.
-	return activation.Apply(kind, graph.IdentityWithCustomGradient(x, func(_, v *graph.Node) *graph.Node { return v }))
+	return graph.ReshapeWithShape(activation.Apply(kind, graph.Reshape(x, -1)), x.Shape())
 }
 
 // narrow is the width of a layer up to which the Go backend is faster, threefold, on transposed weights.
