@@ -213,7 +213,7 @@ func TestCheckpointsDoNotChangeTheGradient(t *testing.T) {
 		ownError = max(ownError, math.Abs(narrow[i]-wide[i])/max(1, math.Abs(wide[i])))
 	}
 	for _, checkpoints := range []int{loop.MinCheckpoints, 40} {
-		near(t, "float64", gradients(dtypes.Float64, checkpoints), 1e-10, wide...)
+		near(t, "float64", gradients(dtypes.Float64, checkpoints), 1e-12, wide...)
 		near(t, "float32", gradients(dtypes.Float32, checkpoints), ownError, narrow...)
 	}
 }

@@ -171,9 +171,6 @@ func TestPacesStretchTime(t *testing.T) {
 }
 
 func TestThePapersImageNetworksTrain(t *testing.T) {
-	if !series.SplitsWork(testbackend.Get(t)) {
-		t.Skip("XLA takes minutes to compile these convolutions' gradients for the CPU; the Go backend runs this test")
-	}
 	for _, name := range []DataSet{Ball, Digits} {
 		data := Data{Protocol: Protocol{Length: 3, DefaultPrefix: 2}}
 		data.Train = datasets.BouncingBalls(1, 3, 1)

@@ -17,6 +17,7 @@ import (
 	"github.com/gomlx/gomlx/ml/model"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/odelab/odelab/internal/backendkind"
 	"github.com/odelab/odelab/ode"
 )
 
@@ -79,7 +80,7 @@ func (e *Exec) Call(packs []*Packed, seed uint64, args ...float32) ([][][]float3
 			return nil
 		}
 		key := pack.shapes()
-		if e.compiled[key] && !e.stateful && len(packs) > 1 && SplitsWork(e.backend) {
+		if e.compiled[key] && !e.stateful && len(packs) > 1 && backendkind.IsCPU(e.backend) {
 			workers.Go(call)
 			continue
 		}

@@ -75,8 +75,8 @@ type Options struct {
 	ValidateEvery int
 	// Patience, if set, stops the run after this many scores in a row that are no better than the best.
 	Patience int
-	// ShardSize is the most series that the Go backend computes at once on one core; a larger batch is cut into
-	// shards that run side by side. By default each core gets one, of at most 256. Other backends ignore it.
+	// ShardSize is the most series that one CPU core computes at once; a larger batch is cut into shards that run side
+	// by side. By default each core gets one, of at most 256, or 128 on XLA. A GPU ignores it.
 	ShardSize int
 
 	// Checkpoint is a file in which the run keeps its whole state: every half minute, and when it is cancelled.

@@ -18,6 +18,7 @@ import (
 	"github.com/gomlx/gomlx/ml/train/optimizer"
 	"github.com/gomlx/gomlx/support/exceptions"
 
+	"github.com/odelab/odelab/internal/backendkind"
 	"github.com/odelab/odelab/ode"
 	"github.com/odelab/odelab/sciml/series"
 )
@@ -98,9 +99,13 @@ func (s *stepper) exec(stage int) *series.Exec {
 
 func (s *stepper) shards(set []series.Series, block series.Block) []*series.Packed {
 	rows := block.Rows
-	if series.SplitsWork(s.backend) {
+	if backendkind.IsCPU(s.backend) {
+		limit := maxShardSize
+		if !backendkind.IsGo(s.backend) {
+			limit /= 2 // XLA's operations have less overhead.
+		}
 		cores := max(2, min(runtime.GOMAXPROCS(0), rows/minShardSize))
-		most := cmp.Or(s.job.ShardSize, min(max(ceilDiv(rows, cores), minHalf), maxShardSize))
+		most := cmp.Or(s.job.ShardSize, min(max(ceilDiv(rows, cores), minHalf), limit))
 		rows = ceilDiv(rows, ceilDiv(rows, most))
 	}
 	var packs []*series.Packed
