@@ -54,6 +54,9 @@ func paperPlan(s Settings) plan {
 	for i := range row.stages {
 		p.curriculum.Lengths = append(p.curriculum.Lengths, protocols[s.Data].Length/row.stages*(i+1))
 	}
+	if !s.Data.IsImages() {
+		p.options.ShardSize = row.batch * row.stages // The whole batch: in halves it takes a third more work.
+	}
 	switch s.Data {
 	case Ball:
 		p.model.Decoder, p.model.Likelihood = monode.ConvDecoder(8), latent.Bernoulli{}
