@@ -37,7 +37,8 @@ type correction struct {
 func (c calibration) interval(e estimate, variable int) (mean, lower, upper float64) {
 	use := c.Inside
 	if e.outside > 0 {
-		use = c.Outside
+		// The path must not jump where the observations end, so the weight changes over a hundredth of a window.
+		use = correction{use.Carry + (c.Outside.Carry-use.Carry)*min(1, 100*e.outside), c.Outside.Width}
 	}
 	if use.Width == 0 {
 		use.Width, e.doubt = normalWidth, 1
