@@ -46,9 +46,9 @@ var bestRows = map[DataSet]bestRow{
 		rate: 0.01, decay: 0.02, batch: 20, epochs: 250, crops: []int{40}, scored: []int{5, 10, 20, 30, 40},
 	},
 	PredatorPrey: {
-		latent: 2, sizes: monode.Sizes{Dynamics: 4, Static: 8}, start: 16, windows: monode.Windows{Length: 30, Stride: 4},
+		latent: 2, sizes: monode.Sizes{Dynamics: 3, Static: 3}, start: 16, windows: monode.Windows{Length: 30, Stride: 4},
 		width: 64, field: 32, decoder: []int{48, 48}, unit: 10, noise: 0.02, speed: 1, method: ode.Midpoint,
-		rate: 0.005, decay: 0.02, batch: 20, epochs: 180, crops: []int{30, 50, 70, 90, 90},
+		rate: 0.005, decay: 0.02, batch: 20, epochs: 600, crops: []int{30, 50, 70, 90, 90},
 	},
 	Ball: {
 		latent: 6, sizes: monode.Sizes{Dynamics: 1}, start: 5, windows: monode.Windows{Length: 5},
