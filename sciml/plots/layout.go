@@ -144,7 +144,7 @@ func (f *Figure) drawLegend(c draw.Canvas) draw.Canvas {
 			last := rows[len(rows)-1]
 			last.labels, last.width = append(last.labels, m.label), last.width+entryWidth(m.label)
 		}
-		// Fifty faint paths get one faint swatch.
+		// Fifty faint paths get one swatch.
 		if !slices.ContainsFunc(swatches[m.label], func(o *mark) bool { return o.kind == m.kind && o.stroke == m.stroke }) {
 			swatches[m.label] = append(swatches[m.label], m)
 		}

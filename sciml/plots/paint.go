@@ -137,11 +137,13 @@ func (p *painter) drawRun(c draw.Canvas, m *mark, run []int, at func(x, y float6
 // drawSwatch draws the mark's sample in the legend, from left onwards.
 func (m *mark) drawSwatch(c draw.Canvas, left vg.Point) {
 	low, high := left.Add(vg.Point{Y: -4}), left.Add(vg.Point{X: swatchWidth, Y: 4})
+	style := m.lineStyle()
+	style.Color = m.color.withAlpha(opaque) // Faint marks show by their number, and a swatch is only one.
 	switch m.kind {
 	case line, vertical:
-		c.StrokeLine2(m.lineStyle(), left.X, left.Y, high.X, left.Y)
+		c.StrokeLine2(style, left.X, left.Y, high.X, left.Y)
 	case points, scatter:
-		c.DrawGlyphNoClip(dot(m.lineStyle().Color), left.Add(vg.Point{X: swatchWidth / 2}))
+		c.DrawGlyphNoClip(dot(style.Color), left.Add(vg.Point{X: swatchWidth / 2}))
 	case band:
 		fillBox(c, m.color.withAlpha(bandAlpha), low, high)
 	case bars:
