@@ -59,7 +59,7 @@ func (t timing) median() float64 {
 	return repeats[len(repeats)/2]
 }
 
-var profile = flag.String("profile", "", "write odelab's CPU profile of the last case, repeated more often, to this file")
+var profile = flag.String("profile", "", "a file for odelab's CPU profile of the last case, repeated more often")
 
 func main() {
 	log.SetFlags(0)
